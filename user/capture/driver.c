@@ -7,8 +7,8 @@
 #include "capture/mishaps.h"
 #include "capture/pasids.h"
 #include "capture/ring.h"
+#include "trace/snapshot.h"
 
-#define PAGE_BYTES   4096
 #define RESTORES_MAX 4096
 
 /* TTM's numbers. Preemptible memory is GTT that KFD uses. */
@@ -139,10 +139,10 @@ static void set_pages(struct record_driver *done, const u64 *value, u32 action)
 {
 	done->action = action;
 	done->trigger = value[VALUE_CHOICE];
-	done->address = value[VALUE_FIRST] * PAGE_BYTES;
+	done->address = value[VALUE_FIRST] * GPU_PAGE_BYTES;
 	/* An unmap gives its last page, and a migration the one after. */
 	done->bytes = (value[VALUE_SECOND] - value[VALUE_FIRST] + (action == DRIVER_UNMAPPED)) *
-		      PAGE_BYTES;
+		      GPU_PAGE_BYTES;
 	done->from = value[VALUE_FROM];
 	done->to = value[VALUE_TO];
 }
@@ -193,12 +193,12 @@ static struct record_driver describe_routine(struct driver *driver, const struct
 		break;
 	case SIGHT_PAGING_STARTED:
 		done.action = DRIVER_PAGING_STARTED;
-		done.address = value[VALUE_FIRST] * PAGE_BYTES;
+		done.address = value[VALUE_FIRST] * GPU_PAGE_BYTES;
 		done.flags = value[VALUE_CHOICE] ? ACCESS_WRITE : ACCESS_READ;
 		break;
 	default:
 		done.action = DRIVER_PAGING_ENDED;
-		done.address = value[VALUE_FIRST] * PAGE_BYTES;
+		done.address = value[VALUE_FIRST] * GPU_PAGE_BYTES;
 		done.to = value[VALUE_CHOICE] ? done.gpu : 0;
 	}
 	return done;
