@@ -13,7 +13,7 @@ GUEST_TEST(programs_load)
 
 	ASSERT_TRUE(ended_with(result, 0));
 	EXPECT_TRUE(contains(result.err, "gputrace: recording"));
-	EXPECT_EQ(0, of_type(decode_trace("out.bin"), "probe")->len);
+	EXPECT_EQ(0, count_gaps(decode_trace("out.bin")));
 }
 
 /* The runtime need not find a GPU for its functions to be probed. */

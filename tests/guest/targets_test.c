@@ -241,5 +241,5 @@ EMULATOR_TEST(unreadable_runtime_is_reported)
 
 	EXPECT_TRUE(ended_with(result, 1));
 	EXPECT_TRUE(contains(result.err, "runtime.so of pid"));
-	EXPECT_EQ(1, of_type(decode_trace("out.bin"), "probe")->len);
+	EXPECT_EQ(1, count_gaps(decode_trace("out.bin")));
 }

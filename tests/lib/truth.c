@@ -141,6 +141,22 @@ static void check_order(struct checker *checker, json_object *decoded)
 			    GSIZE_TO_POINTER(number_of(decoded, "index") + 1));
 }
 
+/* Most tests run without the driver. */
+static bool is_gap(json_object *decoded)
+{
+	return has_text(decoded, "type", "probe") &&
+	       !g_str_has_prefix(text_of(decoded, "name"), "driver: ");
+}
+
+u32 count_gaps(GPtrArray *decoded)
+{
+	u32 gaps = 0;
+
+	for (u32 i = 0; i < decoded->len; i++)
+		gaps += is_gap(decoded->pdata[i]);
+	return gaps;
+}
+
 static void check_decoded(struct checker *checker, json_object *decoded)
 {
 	void *queue = GINT_TO_POINTER(number_of(decoded, "queue"));
@@ -151,7 +167,7 @@ static void check_decoded(struct checker *checker, json_object *decoded)
 	if (has_text(decoded, "type", "queue"))
 		g_hash_table_insert(checker->rings, queue,
 				    GSIZE_TO_POINTER(number_of(decoded, "ring")));
-	if (has_text(decoded, "type", "lost") || has_text(decoded, "type", "probe"))
+	if (has_text(decoded, "type", "lost") || is_gap(decoded))
 		differ(checker, "the trace is not whole", decoded, NULL);
 	if (!is_work(decoded))
 		return;

@@ -27,4 +27,7 @@ enum comparison_scope {
  */
 struct comparison compare_with_gpu(enum comparison_scope scope);
 
+/* How many things in the runtime could not be observed */
+u32 count_gaps(GPtrArray *decoded);
+
 #endif
