@@ -200,9 +200,9 @@ EMULATOR_TEST(hooks_attach_to_the_plain_module)
 	ASSERT_TRUE(ended_with(result, 0));
 	decoded = decode_trace("out.bin");
 	EXPECT_NE(NULL, the_one(decoded, "type=probe attached=true detail~amdgpu_iv"));
-	EXPECT_NE(NULL, the_one(decoded, "type=probe attached=true name~jobs"));
-	/* Its scheduler records only a pointer to the ring's name. */
-	EXPECT_EQ(2, matching(decoded, "type=probe name~jobs detail~changed")->len);
+	/* There, two of the scheduler's tracepoints record only a pointer to the ring's name. */
+	EXPECT_EQ(g_str_has_prefix(run("uname -r").out, "5.") ? 1 : 3,
+		  matching(decoded, "type=probe attached=true name~jobs")->len);
 	EXPECT_TRUE(contains(result.out, "amdgpu_iv"));
 }
 

@@ -8,6 +8,7 @@
 #define SOFTWARE_RING 3
 
 #define STORMS_MAX	4096
+#define UNMATCHED_MAX	32
 #define DRIVER_WAIT_NS	(50 * NSEC_PER_MSEC)
 #define RUNTIME_WAIT_NS NSEC_PER_SEC
 #define TALLY_PERIOD_NS NSEC_PER_SEC
@@ -23,6 +24,7 @@ struct storm {
 	struct record_alarm fault; /* whose count is 0 while there have only been retries */
 	u64 fault_due;
 	u64 count_written;
+	bool matched; /* with a line of SMI */
 
 	struct record_driver retries;
 	u64 retries_due;
@@ -32,7 +34,8 @@ struct storm {
 struct storms {
 	GHashTable *all;
 	/* SMI's word on a fault can be read before the interrupt is. */
-	struct hook_event unmatched;
+	struct hook_event unmatched[UNMATCHED_MAX];
+	u32 words;
 };
 
 struct storms *storms_new(void)
@@ -112,7 +115,9 @@ static void begin_fault(struct driver *driver, struct storm *storm, const struct
 	storm->fault.address = first->address;
 	storm->fault.unit = first->hub;
 	storm->fault.seen_ns = time;
-	storm->fault_due = time + (process && process->runtime ? RUNTIME_WAIT_NS : DRIVER_WAIT_NS);
+	storm->fault_due =
+		time + ((process && process->runtime) || !storm->fault.gpu ? RUNTIME_WAIT_NS :
+									     DRIVER_WAIT_NS);
 	if (process)
 		mishaps_explain(process->mishaps, &storm->fault);
 }
@@ -132,12 +137,11 @@ static bool has_thread(struct driver *driver, u32 tgid, u32 tid)
 }
 
 /* Without BTF an interrupt does not tell its GPU. SMI does, and gives a thread and a name. */
-static void match_gpu(struct driver *driver, struct storm *storm)
+static void match_gpu(struct driver *driver, struct storm *storm, struct hook_event *word)
 {
-	struct hook_event *word = &driver->storms->unmatched;
 	struct owner owner = driver_owner(driver, word->values[VALUE_TGID]);
 
-	if (!word->event.time || !is_held_back(storm) ||
+	if (!word->event.time || !is_held_back(storm) || storm->matched ||
 	    word->event.time + RUNTIME_WAIT_NS < storm->fault.seen_ns)
 		return;
 	if (storm->tgid != UNKNOWN_TGID && !has_thread(driver, storm->tgid, owner.tgid))
@@ -149,17 +153,20 @@ static void match_gpu(struct driver *driver, struct storm *storm)
 		g_strlcpy(storm->name, word->name, sizeof(storm->name));
 	}
 	word->event.time = 0;
+	storm->matched = true;
 }
 
 void storms_gpu_seen(struct driver *driver, const struct hook_event *seen)
 {
+	struct hook_event *word =
+		&driver->storms->unmatched[driver->storms->words++ % UNMATCHED_MAX];
 	GHashTableIter each;
 	struct storm *storm;
 
-	driver->storms->unmatched = *seen;
+	*word = *seen;
 	g_hash_table_iter_init(&each, driver->storms->all);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&storm))
-		match_gpu(driver, storm);
+		match_gpu(driver, storm, word);
 }
 
 void storms_interrupt_seen(struct driver *driver, const struct hook_event *seen)
@@ -181,7 +188,10 @@ void storms_interrupt_seen(struct driver *driver, const struct hook_event *seen)
 		storm->retries_due = seen->event.time + TALLY_PERIOD_NS;
 	} else if (!storm->fault.count++) {
 		begin_fault(driver, storm, &interrupt, seen->event.time);
-		match_gpu(driver, storm);
+		for (u32 i = 0; i < UNMATCHED_MAX; i++)
+			match_gpu(driver, storm,
+				  &driver->storms->unmatched[(driver->storms->words + i) %
+							     UNMATCHED_MAX]);
 	}
 }
 
