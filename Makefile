@@ -22,7 +22,8 @@ step = printf '  %-8s%s\n' $(1) $@
 endif
 
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(wildcard user/*/*.c)))
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/% user/agent/%,$(wildcard user/*/*.c)))
+AGENT_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard user/agent/*.[cS])))
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETONS := $(BUILD)/generated/gputrace.skel.h $(BUILD)/generated/hook.skel.h
 
@@ -30,11 +31,23 @@ SKELETONS := $(BUILD)/generated/gputrace.skel.h $(BUILD)/generated/hook.skel.h
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/gputrace
+AGENT := $(BUILD)/libgputrace-agent.so
+
+all: $(BUILD)/gputrace $(AGENT)
 
 $(BUILD)/gputrace: $(CLI_OBJECTS) $(BUILD)/libgputrace.a
 	$(call step,LINK)
 	$(LINK)
+
+# It runs inside other programs, which have no sanitizer's library, and it outlives their runtime.
+AGENT_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS)) -fPIC -fvisibility=hidden
+
+$(AGENT_OBJECTS): private OBJECT_CFLAGS = $(AGENT_CFLAGS)
+
+$(AGENT): $(AGENT_OBJECTS)
+	$(call step,LINK)
+	$(CC) $(AGENT_CFLAGS) -shared -Wl,-z,relro,-z,now,-z,nodelete,-z,defs,--as-needed -o $@ $^ \
+		-ldl -pthread
 
 $(BUILD)/libgputrace.a: $(CORE_OBJECTS) $(BUILD)/generated/version.o
 	rm -f $@
@@ -43,10 +56,13 @@ $(BUILD)/libgputrace.a: $(CORE_OBJECTS) $(BUILD)/generated/version.o
 define compile
 	$(call step,CC)
 	mkdir -p $(@D)
-	$(CC) $(PREPROCESS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(CC) $(PREPROCESS) $(WARNINGS) $(HARDENING) $(or $(OBJECT_CFLAGS),$(CFLAGS)) -MD -MP -c -o $@ $<
 endef
 
 $(BUILD)/%.o: %.c
+	$(compile)
+
+$(BUILD)/%.o: %.S
 	$(compile)
 
 $(BUILD)/generated/version.o: $(BUILD)/generated/version.c

@@ -18,7 +18,6 @@
 #define PIDTYPE_PGID 2
 #define VM_EXEC	     4
 #define NR_IOCTL     16
-#define PAGE_BYTES   4096
 
 /* User-space ABI, so it needs no relocation. */
 struct pt_regs {

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "peek.h"
+#include "common.h"
 
-#define LARGE_PIECES_MAX 256
-#define AGENTS_MAX	 80
-/* An executable seldom has several code objects, but threads can load side by side. */
-#define NEWEST_CODE_OBJECTS 8
-/* The loader's list is followed for the square of this many nodes. */
-#define LIST_STRIDE 128
+#include "probes/loader.h"
+#include "probes/peeks.h"
 
 struct agent_key {
 	u64 epoch;
@@ -87,18 +83,6 @@ __global int peek_agent(u64 agent)
 	       bpf_map_update_elem(&sent_agents, &key, &sent, BPF_ANY);
 }
 
-__global int peek_agents(u64 first, u64 count, u64 stride)
-{
-	u64 agent;
-
-	for (u64 i = 0; i < AGENTS_MAX && i < count; i++) {
-		if (read_user(&agent, first + i * stride))
-			return -1;
-		peek_agent(agent);
-	}
-	return 0;
-}
-
 __global int peek_signal(u64 handle, u32 detail)
 {
 	struct signal_event *copy;
@@ -117,19 +101,6 @@ __global int peek_signal(u64 handle, u32 detail)
 	copy->event.time = bpf_ktime_get_boot_ns();
 	submit(copy);
 	return 0;
-}
-
-/* Follows the pointer at @link in each node, for at most @steps. Returns the last node. */
-__global u64 follow_list(u64 node, u64 link, u64 steps)
-{
-	u64 next;
-
-	for (u64 i = 0; i < LIST_STRIDE && i < steps; i++) {
-		if (read_user(&next, node + link) || !next)
-			break;
-		node = next;
-	}
-	return node;
 }
 
 /* Returns the next node. */
@@ -151,30 +122,16 @@ __global u64 send_code(u64 address, u64 executable)
 	return node.next;
 }
 
-__global u64 last_node(u64 node)
-{
-	for (int i = 0; i < LIST_STRIDE; i++) {
-		u64 next = follow_list(node, offsetof(struct hsa_loader_node, next), LIST_STRIDE);
-
-		if (next == node)
-			break;
-		node = next;
-	}
-	return node;
-}
-
 /* From here, because the object or its process may be gone by the time the recorder looks. */
 __global int peek_newest_code(u64 executable)
 {
 	struct target *target = current_target();
 	struct target_facts *known = target ? bpf_map_lookup_elem(&facts, &target->epoch) : NULL;
-	struct hsa_loader_debug debug;
 	u64 node;
 
-	if (!known || read_user(&debug, known->loader_debug))
+	if (!known)
 		return -1;
-	node = follow_list(last_node(debug.first), offsetof(struct hsa_loader_node, previous),
-			   NEWEST_CODE_OBJECTS - 1);
+	node = first_of_newest(known->loader_debug);
 	for (int i = 0; node && i < NEWEST_CODE_OBJECTS; i++)
 		node = send_code(node, executable);
 	return 0;

@@ -28,6 +28,8 @@ enum event_kind {
 	EVENT_EXIT,
 	EVENT_LIBRARY,
 	EVENT_HOOK, /* see hook.h */
+	EVENT_GAP, /* this and the next: see agent.h */
+	EVENT_LEAVING,
 };
 
 /* The ids are the kernel's own, whatever the recorder's pid namespace. */
@@ -163,6 +165,7 @@ enum fault_detail {
 struct fault_event {
 	struct event event;
 	struct kfd_event_data data;
+	u64 agent; /* names the GPU, if @data does not */
 	struct {
 		u64 start;
 		u64 end;
@@ -195,8 +198,9 @@ struct process_event {
 	char name[16];
 };
 
-/* EVENT_EXIT has the wait status in @detail, or this, which is recorded as 0. */
+/* EVENT_EXIT has the wait status in @detail, or one of these. */
 #define EXIT_UNSEEN (~0U)
+#define EXIT_BY_EXEC (~1U)
 
 /* EVENT_LIBRARY has these. */
 enum library_detail {

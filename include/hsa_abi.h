@@ -136,7 +136,6 @@ enum hsa_queue_status {
 	STATUS_EXCEPTION = 0x1016,
 };
 
-/* Whether nothing else returns it. */
 /* As against a packet that was rejected before it could run */
 static inline bool is_raised_by_kernel(u32 status)
 {
@@ -210,6 +209,13 @@ enum kfd_ioctl {
 	KFD_ALLOC_MEMORY = 0x16,
 	KFD_FREE_MEMORY = 0x17,
 	KFD_GET_DMABUF_INFO = 0x1c,
+};
+
+#define KFD_SMI_EVENTS 0x1f
+
+struct kfd_smi_arguments {
+	u32 gpu;
+	u32 fd;
 };
 
 #define KFD_QUEUE_PM4	0

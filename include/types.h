@@ -24,6 +24,8 @@ struct blob {
 #define KiB 1024ULL
 #define MiB (1024 * KiB)
 
+#define PAGE_BYTES 4096 /* the host's */
+
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC  1000000000ULL

@@ -8,7 +8,6 @@
 #include "types.h"
 
 #define MAX_GPUS	   16
-#define PAGE_BYTES	   4096UL
 #define VRAM_BYTES	   (64UL << 30)
 #define GPU_CLOCK_HZ	   100000000
 #define GPU_DEVICE_ID	   0x740f

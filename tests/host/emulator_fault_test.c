@@ -10,7 +10,6 @@
 
 #define TIMEOUT_SECONDS 300
 #define EMULATE		"ulimit -c 0; $GPUEMU --gpus 2 --log log "
-#define PAGE_BYTES	4096
 #define SDMA_COPY	1
 
 /* Shell text that waits until the emulator, $!, has ended or FILE holds TEXT. */

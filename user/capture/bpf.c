@@ -46,7 +46,7 @@ static int explain_load_failure(int err)
 	struct btf *btf;
 
 	if (err == -EPERM && geteuid())
-		return log_error(err, "tracing needs root's privileges: run it with sudo");
+		return log_error(err, "tracing needs root's privileges: run it with sudo, or let the agent record a command that it launches");
 	if (err == -EPERM)
 		return log_error(
 			err,
@@ -54,7 +54,7 @@ static int explain_load_failure(int err)
 	if (g_file_get_contents("/sys/kernel/security/lockdown", &modes, NULL, NULL) &&
 	    strstr(modes, "[confidentiality]"))
 		return log_error(
-			err,
+			-EPERM,
 			"the kernel's lockdown forbids BPF to read its memory: boot with lockdown=integrity");
 	btf = btf__load_vmlinux_btf();
 	btf__free(btf);

@@ -140,7 +140,7 @@ static void record_agents(struct call *call, u64 agents, u32 count, u64 address,
 	for (u32 i = 0;
 	     i < count && call_read(call, agents + i * sizeof(agent), &agent, sizeof(agent)); i++)
 		record_access(call, (struct record_access){ .kind = ACCESS_ALLOW,
-							    .gpu = call_agent_gpu(call, agent),
+							    .gpu = process_agent_gpu(call->process, agent),
 							    .address = address,
 							    .bytes = bytes });
 }
@@ -306,7 +306,7 @@ static void record_pairs(struct call *call, enum access_kind kind)
 				   pair.key >= SVM_AGENT_ACCESSIBLE;
 
 		if (names_agent)
-			access.gpu = call_agent_gpu(call, pair.value);
+			access.gpu = process_agent_gpu(call->process, pair.value);
 		else
 			access.value = pair.value;
 		if (kind == ACCESS_MAPPING)

@@ -319,9 +319,8 @@ char *call_text(struct call *call, u64 address)
 	return g_strndup((const char *)peek->bytes, peek->event.detail);
 }
 
-u32 call_agent_gpu(struct call *call, u64 agent)
+u32 process_agent_gpu(struct process *process, u64 agent)
 {
-	struct process *process = call->process;
 	u8 object[AGENT_BYTES];
 
 	if (!g_hash_table_contains(process->agents, as_key(agent)) &&

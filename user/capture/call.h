@@ -45,6 +45,6 @@ bool call_read(struct call *call, u64 address, void *buffer, u64 size);
 GBytes *call_bytes(struct call *call, u64 address, u64 size);
 char *call_text(struct call *call, u64 address);
 /* 0 for a CPU. */
-u32 call_agent_gpu(struct call *call, u64 agent);
+u32 process_agent_gpu(struct process *process, u64 agent);
 
 #endif

@@ -1,94 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
-#include <linux/magic.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "capture/capture.h"
-#include "capture/hold.h"
-#include "capture/hooks.h"
-#include "capture/probes.h"
-#include "capture/return_probes.h"
+#include "capture/agents.h"
+#include "capture/process.h"
 #include "capture/symboliser.h"
+#include "capture/tracer.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/proc.h"
 
 #define IDLE_PERIOD_MS 20
-#define ROLL_CALL_NS   NSEC_PER_SEC
 /* A recorder that waits for a CPU samples late, and holds a launched process up. */
 #define NICENESS	     (-10)
 #define FINAL_DRAIN_ATTEMPTS 1000
 
-static const struct watch {
-	const char *program;
-	const char *without; /* NULL if there is no recording without it */
-} watches[] = {
-	{ "process_exited", NULL },
-	{ "process_exited_again", NULL },
-	{ "process_execed", NULL },
-	{ "process_execed_again", NULL },
-	{ "process_forked", NULL },
-	{ "process_forked_again", NULL },
-	{ "process_moved", "processes that join the cgroup will go unseen" },
-	{ "signal_delivered", "a process that is killed will leave no snapshot" },
-	{ "file_opened", "the first calls of a new process may go unseen" },
-	{ "file_mapped", "libraries that are loaded late may go unseen" },
-};
-
+/* With both, BPF follows the processes and the driver, and the agent the runtime. */
 struct capture {
-	struct source source; /* first, so that its callbacks can find the rest */
 	struct capture_options options;
 	struct worker *worker;
 	struct worker *stack_worker;
-	struct bpf *bpf;
-	struct holds *holds;
-	struct probes *probes;
-	struct hooks *hooks;
+	struct tracer *tracer;
+	struct agents *agents;
 	struct decoder *decoder;
-	struct probe *links[ARRAY_SIZE(watches)];
-	GHashTable *loading; /* processes to inspect when the ring is drained */
-	u64 lost[LOSS_KINDS];
-	u64 roll_called;
 };
-
-static void inspect(struct source *source, struct process *process, u32 detail)
-{
-	struct capture *capture = (struct capture *)source;
-
-	/* Until its exec, our child has only our own libraries. */
-	if (capture->options.launched && process->identity.event.detail == PROCESS_FOUND)
-		return;
-	if (!detail) {
-		g_hash_table_add(capture->loading, process);
-		return;
-	}
-	g_hash_table_remove(capture->loading, process);
-	probes_inspect(capture->probes, process, detail & LIBRARY_IN_USE);
-	if (detail & LIBRARY_HELD)
-		holds_release(capture->holds, process->identity.pid);
-}
-
-static void forget(struct source *source, struct process *process)
-{
-	struct capture *capture = (struct capture *)source;
-
-	g_hash_table_remove(capture->loading, process);
-	probes_forget(capture->probes, process);
-}
-
-static void set_plain(struct source *source, u64 epoch, u64 kernel_object, bool plain)
-{
-	bpf_set_plain(((struct capture *)source)->bpf, epoch, kernel_object, plain);
-}
-
-static void set_ring(struct source *source, u64 epoch, u32 slot, const struct ring_place *place)
-{
-	bpf_set_ring(((struct capture *)source)->bpf, epoch, slot, place);
-}
 
 static int check_pid(pid_t pid)
 {
@@ -107,25 +45,6 @@ static int check_pid(pid_t pid)
 	return 0;
 }
 
-static int find_cgroup(const char *path, u64 *id)
-{
-	struct statfs filesystem;
-	struct stat status;
-
-	if (statfs(path, &filesystem) || stat(path, &status))
-		return log_error(
-			-ENOENT,
-			"cannot use cgroup %s: %s; give its directory under /sys/fs/cgroup", path,
-			g_strerror(errno));
-	if (filesystem.f_type != CGROUP2_SUPER_MAGIC || !S_ISDIR(status.st_mode))
-		return log_error(
-			-ENOTDIR,
-			"%s is not a version 2 cgroup: give a directory under /sys/fs/cgroup, or use -p",
-			path);
-	*id = status.st_ino;
-	return 0;
-}
-
 static void make_room(void)
 {
 	struct rlimit files;
@@ -138,11 +57,42 @@ static void make_room(void)
 	setpriority(PRIO_PROCESS, 0, NICENESS);
 }
 
+/* Returns 0 without a tracer if BPF is not permitted. */
+static int try_tracer(struct capture *capture, bool uprobes)
+{
+	g_autofree char *complaint = NULL;
+	struct credentials self;
+	int err;
+
+	if (process_credentials(getpid(), &self) || !(self.capabilities & 1U << CAP_SYS_ADMIN))
+		return 0;
+	log_divert(&complaint);
+	err = tracer_open(&capture->options, uprobes, &capture->tracer);
+	log_divert(NULL);
+	return !err || err == -EPERM ? 0 : log_error(err, "%s", complaint);
+}
+
+static int open_sources(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	bool needs_agent = options->gpu_time || options->replace_code;
+	int err = 0;
+
+	if (!options->launch || options->backend == BACKEND_BPF)
+		return tracer_open(options, true, &capture->tracer);
+	if (options->backend == BACKEND_AUTO)
+		err = try_tracer(capture, !needs_agent);
+	if (err || (capture->tracer && !needs_agent))
+		return err;
+	if (!capture->tracer && options->backend == BACKEND_AUTO)
+		log_info("BPF is not permitted, so the agent records from inside the process");
+	return agents_open(options, capture->tracer, &capture->agents);
+}
+
 int capture_open(const struct capture_options *options, struct capture **opened)
 {
 	struct capture *capture;
-	u64 cgroup = options->all ? EVERY_CGROUP : 0;
-	int err = options->cgroup ? find_cgroup(options->cgroup, &cgroup) : 0;
+	int err = 0;
 
 	for (u32 i = 0; !err && i < options->pids->len; i++)
 		err = check_pid(g_array_index(options->pids, pid_t, i));
@@ -150,92 +100,40 @@ int capture_open(const struct capture_options *options, struct capture **opened)
 		return err;
 
 	capture = g_new0(struct capture, 1);
-	capture->source = (struct source){ inspect, forget, set_plain, set_ring, false };
 	capture->options = *options;
-	capture->loading = g_hash_table_new(NULL, NULL);
 	/* First, so that its long jobs do not get our priority. */
 	err = options->stacks == STACKS_NONE ? 0 : worker_start(&capture->stack_worker);
 	make_room();
 	err = err ?: worker_start(&capture->worker);
+	err = err ? log_error(err, NO_HELPER, g_strerror(-err)) : open_sources(capture);
 	if (err)
-		goto no_helper;
-	err = bpf_load(options->ring_bytes, cgroup, capture->stack_worker, &capture->bpf);
-	if (err)
-		goto fail;
-	err = options->launched ? holds_start(bpf_held_map(capture->bpf), &capture->holds) : 0;
-	if (err)
-		goto no_helper;
-	capture->source.sees_returns = return_probes_are_safe();
-	capture->probes = probes_new(capture->bpf, options->stacks == STACKS_ALL);
-	*opened = capture;
-	return 0;
-
-no_helper:
-	log_error(err, "cannot start a helper process: %s; check ulimit -u", g_strerror(-err));
-fail:
-	capture_close(capture);
+		capture_close(capture);
+	else
+		*opened = capture;
 	return err;
 }
 
-static int attach_watches(struct capture *capture)
+char **capture_variables(const struct capture *capture)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
-		g_autofree char *detail = NULL;
-
-		capture->links[i] = bpf_attach(capture->bpf, watches[i].program);
-		if (capture->links[i])
-			continue;
-		if (!watches[i].without)
-			return log_error(-errno, "cannot attach %s: %s; -v shows more",
-					 watches[i].program, g_strerror(errno));
-		detail = g_strdup_printf("cannot attach it (%m), so %s", watches[i].without);
-		decoder_report_gap(capture->decoder, NULL, watches[i].program, detail);
-	}
-	return 0;
-}
-
-static void count_losses(struct capture *capture)
-{
-	static const char *const names[LOSS_KINDS] = { "packets", "calls", "state", "stacks",
-						       "snapshot" };
-
-	for (int kind = 0; kind < LOSS_KINDS; kind++) {
-		u64 lost = bpf_lost(capture->bpf, kind);
-
-		decoder_count_lost(capture->decoder, names[kind], lost - capture->lost[kind]);
-		capture->lost[kind] = lost;
-	}
-}
-
-static void consume(void *decoder, const struct event *event)
-{
-	decoder_feed(decoder, event);
-}
-
-static int inspect_loading(void *process, void *value, void *probes)
-{
-	probes_inspect(probes, process, false);
-	return true;
+	return capture->agents ? agents_variables(capture->agents) : NULL;
 }
 
 static bool drain(struct capture *capture)
 {
 	struct decoder *decoder = capture->decoder;
-	bool complete;
+	bool complete = true;
 	u64 time;
 
 	decoder_sample(decoder);
 	time = now_ns();
-	count_losses(capture);
-	if (capture->hooks)
-		hooks_poll(capture->hooks);
-	complete = bpf_drain(capture->bpf, consume, decoder);
-	count_losses(capture);
+	if (capture->tracer)
+		complete = tracer_drain(capture->tracer);
+	if (capture->agents)
+		complete &= agents_drain(capture->agents);
 	if (complete)
 		decoder_advance(decoder, time);
 	else
 		trace_writer_advance(decoder->writer, decoder->watermark);
-	g_hash_table_foreach_remove(capture->loading, inspect_loading, capture->probes);
 	return complete;
 }
 
@@ -243,62 +141,28 @@ int capture_start(struct capture *capture, struct trace_writer *writer)
 {
 	const struct capture_options *options = &capture->options;
 	const struct decoder_options decoding = {
-		.backend = "bpf",
+		.backend = capture->agents ? "agent" : "bpf",
 		.level = options->level,
 		.hang_timeout_ns = options->hang_timeout_ns,
 		.whole_node = options->all,
 		.worker = capture->worker,
 		.stack_worker = capture->stack_worker,
 	};
-	int err;
 
-	capture->decoder = decoder_new(&capture->source, writer, &decoding);
-	if (!capture->source.sees_returns)
-		decoder_report_gap(
-			capture->decoder, NULL, "return probes",
-			"on this kernel they can kill a process in a container, so allocations and waits will go unseen; update the kernel");
-	err = attach_watches(capture);
-	if (err)
-		return err;
-	for (u32 i = 0; !err && i < options->pids->len; i++)
-		err = bpf_add_root(capture->bpf, g_array_index(options->pids, pid_t, i),
-				   options->launched ? TARGET_LAUNCHED : 0);
-	err = err ?: bpf_find_targets(capture->bpf);
-	if (err)
-		return log_error(err, "cannot list the processes to trace: %s; -v shows more",
-				 g_strerror(-err));
-	drain(capture);
-	/* Last, since what they see is sorted by the processes that are known. */
-	capture->hooks = hooks_attach(capture->bpf, capture->decoder);
-	return 0;
+	capture->decoder = decoder_new(capture->agents ? agents_source(capture->agents) :
+							 tracer_source(capture->tracer),
+				       writer, &decoding);
+	if (capture->agents)
+		agents_start(capture->agents, capture->decoder);
+	return capture->tracer ? tracer_start(capture->tracer, capture->decoder) : 0;
 }
 
-/* The event of an exit can be lost or skipped, and the recording would then never end. */
-static void call_roll(struct capture *capture)
+static void await_events(struct capture *capture, int milliseconds)
 {
-	g_autoptr(GArray) absent = g_array_new(false, false, sizeof(struct event));
-	GHashTableIter each;
-	struct process *process;
-
-	capture->roll_called = now_ns();
-	g_hash_table_iter_init(&each, capture->decoder->processes);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&process))
-		if (kill(process->identity.pid, 0) && errno == ESRCH)
-			g_array_append_val(absent, process->identity.event);
-	if (!absent->len || !drain(capture))
-		return;
-	for (u32 i = 0; i < absent->len; i++) {
-		struct event *end = &g_array_index(absent, struct event, i);
-
-		process = g_hash_table_lookup(capture->decoder->processes, as_key(end->tgid));
-		if (!process || process->identity.event.time != end->time)
-			continue;
-		bpf_remove_target(capture->bpf, end->tgid, process->identity.pid);
-		*end = (struct event){ now_ns(), .pid_tgid = end->pid_tgid, EVENT_EXIT,
-				       EXIT_UNSEEN };
-		decoder_feed(capture->decoder, end);
-		decoder_count_lost(capture->decoder, "exits", 1);
-	}
+	if (capture->agents)
+		agents_wait(capture->agents, milliseconds);
+	else
+		tracer_wait(capture->tracer, milliseconds);
 }
 
 void capture_step(struct capture *capture)
@@ -306,12 +170,12 @@ void capture_step(struct capture *capture)
 	bool idle =
 		!capture->decoder->gpu_processes.length || capture->options.level == LEVEL_FAULTS;
 
-	bpf_wait(capture->bpf, idle ? IDLE_PERIOD_MS : SAMPLE_PERIOD_NS / NSEC_PER_MSEC);
+	await_events(capture, idle ? IDLE_PERIOD_MS : SAMPLE_PERIOD_NS / NSEC_PER_MSEC);
 	drain(capture);
-	if (now_ns() - capture->roll_called >= ROLL_CALL_NS)
-		call_roll(capture);
-	if (capture->holds)
-		holds_tend(capture->holds, now_ns());
+	if (capture->tracer)
+		tracer_tend(capture->tracer);
+	if (capture->agents)
+		agents_tend(capture->agents);
 }
 
 struct capture_status capture_status(struct capture *capture)
@@ -320,16 +184,18 @@ struct capture_status capture_status(struct capture *capture)
 
 	return (struct capture_status){ decoder->totals, g_hash_table_size(decoder->processes),
 					decoder->gpu_processes.length,
-					decoder_owes_stacks(decoder) };
+					decoder_owes_stacks(decoder), capture->agents };
 }
 
 const struct hooks *capture_hooks(const struct capture *capture)
 {
-	return capture->hooks;
+	return tracer_hooks(capture->tracer);
 }
 
 void capture_snapshot(struct capture *capture, int signal)
 {
+	if (capture->agents && signal != SIGUSR1)
+		agents_expect_kill(capture->agents, signal);
 	drain(capture);
 	decoder_snapshot(capture->decoder, signal);
 }
@@ -337,11 +203,12 @@ void capture_snapshot(struct capture *capture, int signal)
 u64 capture_stop(struct capture *capture)
 {
 	for (int i = 0; i < FINAL_DRAIN_ATTEMPTS && !drain(capture); i++)
-		bpf_wait(capture->bpf, 1);
-	hooks_count_losses(capture->hooks);
+		await_events(capture, 1);
+	if (capture->tracer)
+		tracer_stop(capture->tracer);
+	if (capture->agents)
+		agents_stop(capture->agents);
 	decoder_stop(capture->decoder);
-	/* Nothing may be left stopped while we wait for the disk. */
-	holds_abandon(capture->holds);
 	return now_ns();
 }
 
@@ -358,18 +225,15 @@ void capture_finish(struct capture *capture)
 
 void capture_close(struct capture *capture)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(watches); i++)
-		bpf_detach(capture->bpf, capture->links[i]);
-	hooks_detach(capture->hooks);
+	if (capture->tracer)
+		tracer_detach(capture->tracer);
 	if (capture->decoder)
 		decoder_free(capture->decoder);
-	probes_free(capture->probes);
-	if (capture->bpf)
-		bpf_await_detaches(capture->bpf);
-	holds_stop(capture->holds);
-	bpf_unload(capture->bpf);
+	if (capture->agents)
+		agents_close(capture->agents);
+	if (capture->tracer)
+		tracer_close(capture->tracer);
 	worker_stop(capture->worker);
 	worker_stop(capture->stack_worker);
-	g_hash_table_unref(capture->loading);
 	g_free(capture);
 }

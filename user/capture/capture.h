@@ -1,19 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Records processes with BPF. Every function here that fails has said why. */
+/* Records processes with BPF, the agent or both. Every function here that fails has said why. */
 #ifndef GPUTRACE_CAPTURE_CAPTURE_H
 #define GPUTRACE_CAPTURE_CAPTURE_H
 
 #include "capture/decoder.h"
+#include "capture/launch.h"
+
+enum backend {
+	BACKEND_AUTO,
+	BACKEND_BPF,
+	BACKEND_AGENT,
+};
 
 struct capture_options {
 	GArray *pids;	    /* of pid_t */
-	bool launched;	    /* the one pid is our child, and has not yet called exec */
+	const struct launch *launch; /* if the one pid is our child, which has not yet called exec */
 	const char *cgroup; /* a directory, or NULL */
 	bool all;	    /* every process on the node */
 	u32 ring_bytes;
 	enum level level;
 	enum stack_choice stacks;
 	u64 hang_timeout_ns;
+	enum backend backend;
+	bool gpu_time;
+	const char *replace_code; /* a directory, or NULL */
 };
 
 struct capture_status {
@@ -21,13 +31,18 @@ struct capture_status {
 	bool has_targets;
 	bool has_gpu_targets;
 	bool owes_stacks; /* that a snapshot needs */
+	bool by_agent;
 };
+
+#define NO_HELPER "cannot start a helper process: %s; check ulimit -u"
 
 struct capture;
 struct hooks;
 
 /* Does all that can fail for want of a target, a privilege or a kernel feature. */
 int capture_open(const struct capture_options *options, struct capture **capture);
+/* What the command must add to its environment, or NULL. */
+char **capture_variables(const struct capture *capture);
 /* Returns when the probes are in place. */
 int capture_start(struct capture *capture, struct trace_writer *writer);
 /* Sleeps for a few milliseconds at most, then records what has happened. */

@@ -147,6 +147,7 @@ static struct code_object *load(struct process *process, struct thread *thread, 
 		.uri = uri,
 		.bytes = image ? image->load_bytes : 0,
 		.stack = freeze ? freeze->stack : 0,
+		.replaces = image && image->replaces ? image->replaces->sha256 : NULL,
 	};
 	emit(process->decoder, &record);
 	if (!image) {

@@ -15,6 +15,7 @@
 #include "capture/snapshot.h"
 #include "capture/stack.h"
 #include "capture/symboliser.h"
+#include "control.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -107,6 +108,15 @@ void decoder_count_lost(struct decoder *decoder, const char *source, u64 count)
 	emit(decoder, &record);
 }
 
+void decoder_tally_lost(struct decoder *decoder, int kind, u64 total, u64 *counted)
+{
+	static const char *const names[LOSS_KINDS] = { "packets", "calls", "state", "stacks",
+						       "snapshot" };
+
+	decoder_count_lost(decoder, names[kind], total - *counted);
+	*counted = total;
+}
+
 void decoder_report_gap(struct decoder *decoder, struct process *process, const char *probe,
 			const char *detail)
 {
@@ -122,10 +132,16 @@ static void end_process(struct process *process, const struct event *event)
 	struct record end = { .type = RECORD_PROCESS_END, .time = event->time };
 	struct decoder *decoder = process->decoder;
 
-	if (event->kind == EVENT_EXIT)
-		end.process_end.wait_status = event->detail == EXIT_UNSEEN ? 0 : event->detail;
-	else
+	if (decoder->source->flush)
+		decoder->source->flush(decoder->source, process, event);
+	if (event->kind == EVENT_PROCESS)
 		end.process_end.exec = event->detail == PROCESS_EXECED;
+	else if (event->detail == EXIT_BY_EXEC)
+		end.process_end.exec = true;
+	else if (event->detail == EXIT_UNSEEN)
+		end.process_end.status_unknown = true;
+	else
+		end.process_end.wait_status = event->detail;
 	if (event->kind == EVENT_EXIT && !event->detail)
 		rings_succeeded(process);
 	g_hash_table_remove(decoder->processes, as_key(event->tgid));

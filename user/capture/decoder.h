@@ -43,10 +43,13 @@ struct source {
 	void (*set_ring)(struct source *source, u64 epoch, u32 slot,
 			 const struct ring_place *place);
 	bool sees_returns;
+	/* Optional: the process has ended, and whatever is left of its events must be fed now. */
+	void (*flush)(struct source *source, struct process *process, const struct event *end);
 };
 
 struct decoder_totals {
 	u64 processes; /* that had a runtime */
+	u64 strays; /* that had one without the agent */
 	u64 dispatches;
 	u64 copies;
 	u64 faults;
@@ -108,6 +111,8 @@ bool decoder_owes_stacks(const struct decoder *decoder);
 void decoder_report_gap(struct decoder *decoder, struct process *process, const char *probe,
 			const char *detail);
 void decoder_count_lost(struct decoder *decoder, const char *source, u64 count);
+/* For a source's running @total of that enum loss, of which *@counted is in the trace. */
+void decoder_tally_lost(struct decoder *decoder, int kind, u64 total, u64 *counted);
 
 /* Writes a record, at the watermark if its time is earlier. */
 static inline void emit(struct decoder *decoder, struct record *record)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "capture/call.h"
 #include "capture/driver_storms.h"
 #include "capture/failure.h"
 #include "capture/snapshot.h"
@@ -50,14 +51,15 @@ void failure_fault_seen(struct process *process, struct thread *thread,
 			const struct fault_event *fault, u64 time)
 {
 	const struct kfd_event_data *data = &fault->data;
-	struct snapshot snapshot = { process, thread, time, .full_gpu = data->gpu };
+	u32 gpu = data->gpu ?: process_agent_gpu(process, fault->agent);
+	struct snapshot snapshot = { process, thread, time, .full_gpu = gpu };
 	struct record record = { .type = RECORD_FAULT, .time = time };
 	struct host_mapping *mapping = &snapshot.record.mapping;
 	g_autoptr(GArray) maps = NULL;
 
 	snapshot.record = (struct record_snapshot){
 		.reason = SNAPSHOT_VM_FAULT,
-		.gpu = data->gpu,
+		.gpu = gpu,
 		.flags = (data->not_present ? FAULT_NOT_PRESENT : 0) |
 			 (data->read_only ? FAULT_READ_ONLY : 0) |
 			 (data->no_execute ? FAULT_NO_EXECUTE : 0) |
@@ -73,12 +75,12 @@ void failure_fault_seen(struct process *process, struct thread *thread,
 	if (g_str_has_prefix(mapping->name, "renderD") || g_str_equal(mapping->name, "kfd"))
 		mapping->flags |= MAPPING_DEVICE;
 	if (process->decoder->driver)
-		storms_heard(process->decoder->driver, process, data->gpu, data->address, time);
+		storms_heard(process->decoder->driver, process, gpu, data->address, time);
 	snapshot_take(&snapshot);
 
 	record.fault = (struct record_fault){
 		.process = process->id,
-		.gpu = data->gpu,
+		.gpu = gpu,
 		.flags = snapshot.record.flags,
 		.error_type = data->error_type,
 		.address = data->address,
@@ -107,12 +109,16 @@ void failure_queue_error_seen(struct process *process, struct thread *thread,
 	process->failed = true;
 }
 
+static u64 stall_ns(const struct process *process)
+{
+	return MIN(process->decoder->hang_timeout_ns ?: STALL_NS, STALL_NS);
+}
+
 static void look_for_hang(struct process *process, struct thread *thread, u64 time, int signal)
 {
-	u64 timeout = process->decoder->hang_timeout_ns;
 	struct snapshot snapshot = { process, thread, time, .full_gpu = NOT_A_GPU };
 
-	snapshot.stalled_ns = timeout ? MIN(timeout, STALL_NS) : STALL_NS;
+	snapshot.stalled_ns = stall_ns(process);
 	snapshot.record.reason = signal ? SNAPSHOT_SIGNAL : SNAPSHOT_TIMEOUT;
 	snapshot.record.status = signal;
 	if (!process->failed)
@@ -124,6 +130,16 @@ void failure_kill_seen(struct process *process, struct thread *thread, const str
 {
 	look_for_hang(process, thread, time, event->detail);
 	g_clear_pointer(&thread->glimpses, g_hash_table_unref);
+}
+
+bool failure_rehearse(struct process *process, struct thread *reader)
+{
+	struct snapshot snapshot = { process, reader, now_ns(), .full_gpu = NOT_A_GPU, .rehearsal = true };
+
+	if (process->failed || !rings_have_stalled(process, stall_ns(process)))
+		return false;
+	snapshot_take(&snapshot);
+	return true;
 }
 
 void failure_poll(struct process *process)

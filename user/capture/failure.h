@@ -16,5 +16,10 @@ void failure_kill_seen(struct process *process, struct thread *thread, const str
 void failure_poll(struct process *process);
 /* The recorder got @signal. */
 void failure_look(struct process *process, int signal);
+/*
+ * For a source that cannot act when a process is killed. If a ring is stalled, gives @reader the
+ * glimpses that failure_kill_seen() would want.
+ */
+bool failure_rehearse(struct process *process, struct thread *reader);
 
 #endif

@@ -140,6 +140,8 @@ static struct image *parse_image(struct process *process, int contents, u64 byte
 	image->kernels = index_kernels(table);
 	image->bytes = bytes;
 	image->contents = -1;
+	g_strlcpy(image->sha256, sha256 ?: "", sizeof(image->sha256));
+	g_strlcpy(image->arch, summary.arch, sizeof(image->arch));
 	if (pread(contents, image->head, sizeof(image->head), 0) > 0 && sha256)
 		offer_for_storage(images, image, contents);
 	record.image = (struct record_image){ image->id, image->kernels->len, bytes, summary.arch,

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,12 +15,25 @@
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND  127
 
+/* Each variable ends with a NUL, and an empty one opens the gate. */
+static bool await_release(int gate)
+{
+	FILE *stream = fdopen(gate, "r");
+	char *variable;
+
+	for (size_t size; variable = NULL, stream && getdelim(&variable, &size, '\0', stream) > 0;) {
+		if (!*variable)
+			return true;
+		putenv(variable);
+	}
+	return false;
+}
+
 static int run_when_released(int gate, char **command)
 {
-	char go;
 	int err;
 
-	if (read(gate, &go, sizeof(go)) != sizeof(go))
+	if (!await_release(gate))
 		return STATUS_CANNOT_RUN;
 	err = invoker_become();
 	if (err)
@@ -59,8 +73,10 @@ static void close_gate(struct launch *launch)
 	launch->gate = -1;
 }
 
-void launch_release(struct launch *launch)
+void launch_release(struct launch *launch, char **variables)
 {
+	for (; variables && *variables; variables++)
+		send(launch->gate, *variables, strlen(*variables) + 1, MSG_NOSIGNAL);
 	send(launch->gate, "", 1, MSG_NOSIGNAL);
 	close_gate(launch);
 }

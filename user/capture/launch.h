@@ -15,7 +15,8 @@ struct launch {
 
 /* Forks at once, so the command inherits nothing that the recorder changes in itself. */
 int launch_prepare(struct launch *launch, char **command);
-void launch_release(struct launch *launch);
+/* @variables are added to its environment. They may be NULL. */
+void launch_release(struct launch *launch, char **variables);
 /* Whether it has ended. One that was never released ends now, without having run. */
 bool launch_poll(struct launch *launch, bool block);
 

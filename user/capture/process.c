@@ -130,10 +130,11 @@ int process_open(struct process *process)
 {
 	int err = read_credentials(process);
 
-	if (err || process->memory >= 0)
+	if (err || process->root >= 0)
 		return err;
 	/* Unlike process_vm_readv(), this reaches VRAM, and never follows an exec. */
-	process->memory = proc_open(process->identity.pid, "mem", O_RDONLY);
+	if (process->memory < 0)
+		process->memory = proc_open(process->identity.pid, "mem", O_RDONLY);
 	if (process->memory < 0)
 		return process->memory;
 	process->root = proc_open(process->identity.pid, "root", O_PATH);

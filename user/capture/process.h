@@ -63,7 +63,7 @@ void process_free(struct process *process, struct record *end);
 
 /* Those with which any process or thread opens files */
 int process_credentials(u32 pid, struct credentials *user);
-/* Gains access to its memory and files. */
+/* Gains access to its files, and to its memory unless it has that already. */
 int process_open(struct process *process);
 /* Once its probes are in place: puts it in the trace, with what it already has. */
 void process_adopt(struct process *process, GArray *maps, const char *runtime);

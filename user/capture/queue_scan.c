@@ -10,7 +10,6 @@
 #include "capture/ring.h"
 #include "util/proc.h"
 
-#define PAGE_BYTES	  4096
 #define MAPPING_PAGES_MAX 512
 #define SCAN_PAGES_MAX	  262144
 #define PAGE_PRESENT	  (1ULL << 63)

@@ -265,3 +265,15 @@ bool rings_poll(struct process *process, u64 timeout)
 	}
 	return timed_out;
 }
+
+static int has_been_still(void *slot, void *entry, void *since)
+{
+	const struct ring *ring = entry;
+
+	return ring->holds_work && ring->moved_at <= *(u64 *)since;
+}
+
+bool rings_have_stalled(struct process *process, u64 timeout)
+{
+	return g_hash_table_find(process->rings->by_slot, has_been_still, &(u64){ now_ns() - timeout });
+}

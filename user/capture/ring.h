@@ -47,5 +47,7 @@ u32 ring_announce(struct process *process, u64 address, const struct hsa_queue *
 
 /* Looks at each ring. Returns whether one has just been stalled for @timeout, unless that is 0. */
 bool rings_poll(struct process *process, u64 timeout);
+/* As of the last look */
+bool rings_have_stalled(struct process *process, u64 timeout);
 
 #endif

@@ -203,6 +203,18 @@ void signal_destroyed(struct process *process, u64 handle)
 		unwatch(process->signals, watch);
 }
 
+void signals_settle(struct process *process)
+{
+	for (GList *turn = process->signals->turns.head, *next; turn; turn = next) {
+		u64 handle = ((struct watch *)turn->data)->handle;
+		struct hsa_shared_signal state;
+
+		next = turn->next;
+		if (!process_read(process, handle, &state, sizeof(state)))
+			signal_observed(process, handle, &state, now_ns(), false);
+	}
+}
+
 void signals_sample(struct process *process)
 {
 	struct signals *signals = process->signals;

@@ -33,6 +33,8 @@ void signal_observed(struct process *process, u64 handle, const struct hsa_share
 		     u64 time, bool reused);
 void signal_destroyed(struct process *process, u64 handle);
 
+/* Reads them all now, while the process waits. */
+void signals_settle(struct process *process);
 void signals_sample(struct process *process);
 void signals_commit_samples(struct process *process);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,17 +10,12 @@
 #include "util/clock.h"
 #include "util/helper.h"
 
-#define OPEN_SMI_EVENTS _IOWR(KFD_IOCTL_TYPE, 0x1f, struct smi_arguments)
+#define OPEN_SMI_EVENTS _IOWR(KFD_IOCTL_TYPE, KFD_SMI_EVENTS, struct kfd_smi_arguments)
 
 /* The driver's buffer is one of these sizes, and it drops a line that does not fit. */
 #define SMALL_BUFFER_BYTES KiB
 #define LARGE_BUFFER_BYTES (8 * KiB)
 #define LINE_BYTES_MAX	   96
-
-struct smi_arguments {
-	u32 gpu;
-	u32 fd;
-};
 
 struct stream {
 	u32 gpu;
@@ -30,6 +26,7 @@ struct stream {
 struct smi {
 	u64 sights;
 	GArray *streams;
+	const struct process *owner; /* that opened them, or NULL */
 };
 
 /* Whoever opens /dev/kfd is a KFD process until it exits, and that blocks a change of partitions.
@@ -37,7 +34,7 @@ struct smi {
 static int open_streams(int socket, int unused)
 {
 	int kfd = open("/dev/kfd", O_RDWR), failure = -errno;
-	struct smi_arguments arguments;
+	struct kfd_smi_arguments arguments;
 
 	while (read(socket, &arguments.gpu, sizeof(arguments.gpu)) == sizeof(arguments.gpu)) {
 		if (kfd < 0)
@@ -50,19 +47,22 @@ static int open_streams(int socket, int unused)
 	return 0;
 }
 
+void smi_add(struct smi *smi, u32 gpu, int fd)
+{
+	struct stream stream = { gpu, fd, g_string_new(NULL) };
+
+	g_array_append_val(smi->streams, stream);
+}
+
 static int add_stream(struct smi *smi, int socket, u32 gpu, struct bpf *bpf)
 {
-	struct stream stream = { .gpu = gpu };
 	u64 mask = smi_mask(smi->sights);
+	int fd = write(socket, &gpu, sizeof(gpu)) < 0 ? -errno : helper_receive_fd(socket);
 
-	if (write(socket, &gpu, sizeof(gpu)) < 0)
-		return -errno;
-	stream.fd = helper_receive_fd(socket);
-	if (stream.fd < 0)
-		return stream.fd;
-	stream.text = g_string_new(NULL);
-	g_array_append_val(smi->streams, stream);
-	return write(stream.fd, &mask, sizeof(mask)) < 0 ? -errno : bpf_wake_on(bpf, stream.fd);
+	if (fd < 0)
+		return fd;
+	smi_add(smi, gpu, fd);
+	return write(fd, &mask, sizeof(mask)) < 0 ? -errno : bpf_wake_on(bpf, fd);
 }
 
 static void clear_stream(void *entry)
@@ -73,6 +73,15 @@ static void clear_stream(void *entry)
 	g_string_free(stream->text, true);
 }
 
+struct smi *smi_new(u64 sights, const struct process *owner)
+{
+	struct smi *smi = g_new(struct smi, 1);
+
+	*smi = (struct smi){ sights, g_array_new(false, false, sizeof(struct stream)), owner };
+	g_array_set_clear_func(smi->streams, clear_stream);
+	return smi;
+}
+
 int smi_open(const struct topology *topology, u64 sights, struct bpf *bpf, struct smi **opened)
 {
 	int socket, err = topology->count ? 0 : -ENODEV;
@@ -81,9 +90,7 @@ int smi_open(const struct topology *topology, u64 sights, struct bpf *bpf, struc
 
 	if (helper < 0)
 		return helper;
-	smi = g_new(struct smi, 1);
-	*smi = (struct smi){ sights, g_array_new(false, false, sizeof(struct stream)) };
-	g_array_set_clear_func(smi->streams, clear_stream);
+	smi = smi_new(sights, NULL);
 	for (u32 i = 0; !err && i < topology->count; i++)
 		err = add_stream(smi, socket, topology->gpus[i].id, bpf);
 	helper_stop(helper, socket);
@@ -102,6 +109,13 @@ void smi_close(struct smi *smi)
 	g_free(smi);
 }
 
+/* Only an administrator is shown other processes. Its own may go by a pid that we do not know. */
+static bool is_of_owner(const struct process *owner, u32 pid)
+{
+	return !(owner->user.capabilities & 1U << CAP_SYS_ADMIN) || pid == owner->identity.pid ||
+	       pid == owner->identity.namespace_pid;
+}
+
 static void feed_line(struct smi *smi, struct decoder *decoder, u32 gpu, const char *line)
 {
 	struct hook_event event;
@@ -111,7 +125,11 @@ static void feed_line(struct smi *smi, struct decoder *decoder, u32 gpu, const c
 	if (err || !(smi->sights >> event.event.detail & 1))
 		return;
 	event.event.time = event.event.time ?: now_ns();
-	if (event.event.detail != SIGHT_FAULTING_GPU)
+	if (smi->owner && !is_of_owner(smi->owner, event.values[VALUE_TGID]))
+		return;
+	if (smi->owner)
+		event.values[VALUE_TGID] = smi->owner->identity.event.tgid;
+	else if (event.event.detail != SIGHT_FAULTING_GPU)
 		event.values[VALUE_TGID] = driver_tgid_of(decoder, event.values[VALUE_TGID]);
 	decoder_count_lost(decoder, "smi", event.values[VALUE_TGID] == UNKNOWN_TGID);
 	decoder_feed(decoder, &event.event);

@@ -14,6 +14,9 @@ u64 smi_sights(void);
 
 /* Its events will end a sleep in bpf_wait(). */
 int smi_open(const struct topology *topology, u64 sights, struct bpf *bpf, struct smi **smi);
+/* For the descriptors that a process has opened itself. smi_add() takes one over. */
+struct smi *smi_new(u64 sights, const struct process *owner);
+void smi_add(struct smi *smi, u32 gpu, int fd);
 void smi_close(struct smi *smi);
 void smi_read(struct smi *smi, struct decoder *decoder);
 

@@ -7,7 +7,7 @@
 
 #define GLIMPSES_MAX 65536
 
-void snapshot_glimpsed(struct thread *thread, const struct peek_event *glimpse)
+static void keep_glimpse(struct thread *thread, u64 address, const void *bytes, size_t size)
 {
 	GBytes *earlier;
 
@@ -15,11 +15,21 @@ void snapshot_glimpsed(struct thread *thread, const struct peek_event *glimpse)
 		thread->glimpses =
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
 	/* An old packet can share its room for arguments with a newer one that has more. */
-	earlier = g_hash_table_lookup(thread->glimpses, as_key(glimpse->address));
-	if (earlier ? g_bytes_get_size(earlier) <= glimpse->event.detail :
+	earlier = g_hash_table_lookup(thread->glimpses, as_key(address));
+	if (earlier ? g_bytes_get_size(earlier) <= size :
 		      g_hash_table_size(thread->glimpses) < GLIMPSES_MAX)
-		g_hash_table_insert(thread->glimpses, as_key(glimpse->address),
-				    g_bytes_new(glimpse->bytes, glimpse->event.detail));
+		g_hash_table_insert(thread->glimpses, as_key(address), g_bytes_new(bytes, size));
+}
+
+void snapshot_glimpsed(struct thread *thread, const struct peek_event *glimpse)
+{
+	keep_glimpse(thread, glimpse->address, glimpse->bytes, glimpse->event.detail);
+}
+
+void snapshot_write(struct snapshot *snapshot, struct record *record)
+{
+	if (!snapshot->rehearsal)
+		emit(snapshot->process->decoder, record);
 }
 
 size_t snapshot_read(struct snapshot *snapshot, u64 address, void *buffer, size_t size, bool *late)
@@ -28,7 +38,7 @@ size_t snapshot_read(struct snapshot *snapshot, u64 address, void *buffer, size_
 	GBytes *glimpse = glimpses ? g_hash_table_lookup(glimpses, as_key(address)) : NULL;
 	ssize_t length;
 
-	if (glimpse) {
+	if (glimpse && !snapshot->rehearsal) {
 		size = MIN(size, g_bytes_get_size(glimpse));
 		memcpy(buffer, g_bytes_get_data(glimpse, NULL), size);
 		return size;
@@ -36,6 +46,8 @@ size_t snapshot_read(struct snapshot *snapshot, u64 address, void *buffer, size_
 	/* A probe cannot fault a page in, but we can if the process has survived. */
 	length = address ? pread(snapshot->process->memory, buffer, size, address) : 0;
 	*late |= snapshot->thread && length > 0;
+	if (snapshot->rehearsal && snapshot->thread && length > 0)
+		keep_glimpse(snapshot->thread, address, buffer, length);
 	return MAX(length, 0);
 }
 
@@ -56,7 +68,7 @@ void snapshot_begin_ring(struct snapshot *snapshot, struct ring *ring,
 	if (ring->place.ring == snapshot->blamed_ring)
 		described->flags |= RING_BLAMED;
 	record.ring = *described;
-	emit(snapshot->process->decoder, &record);
+	snapshot_write(snapshot, &record);
 }
 
 void snapshot_take(struct snapshot *snapshot)
@@ -67,7 +79,7 @@ void snapshot_take(struct snapshot *snapshot)
 	g_autoptr(GList) rings = rings_list(process);
 	u32 count = 0;
 
-	snapshot->record.snapshot = ++decoder->last_snapshot;
+	snapshot->record.snapshot = snapshot->rehearsal ? 0 : ++decoder->last_snapshot;
 	snapshot->record.process = process->id;
 	snapshot->record.device = devices_hip_number(process, snapshot->record.gpu);
 	for (GList *link = rings; link; link = link->next) {
@@ -85,6 +97,8 @@ void snapshot_take(struct snapshot *snapshot)
 		else
 			snapshot_aql(snapshot, ring, &described);
 	}
+	if (snapshot->rehearsal)
+		return;
 	record.snapshot = snapshot->record;
 	emit(decoder, &record);
 	if (snapshot->thread)

@@ -12,6 +12,7 @@ struct snapshot {
 	u32 full_gpu;	 /* see snapshot_depth() */
 	u64 blamed_ring; /* its address, or 0 */
 	u64 stalled_ns;	 /* from which a ring counts as stalled; 0 for never */
+	bool rehearsal; /* it writes nothing, and leaves what it reads as the thread's glimpses */
 	struct record_snapshot record;
 };
 
@@ -24,6 +25,7 @@ void snapshot_take(struct snapshot *snapshot);
  * not be as they were at the snapshot's moment.
  */
 size_t snapshot_read(struct snapshot *snapshot, u64 address, void *buffer, size_t size, bool *late);
+void snapshot_write(struct snapshot *snapshot, struct record *record);
 /* Completes and writes @described. */
 void snapshot_begin_ring(struct snapshot *snapshot, struct ring *ring,
 			 struct record_ring *described);

@@ -173,7 +173,7 @@ static void write_blit(struct snapshot *snapshot, const struct slot *slot, const
 		.dst = transfer.dst,
 		.dst_bytes = transfer.bytes,
 	};
-	emit(snapshot->process->decoder, &record);
+	snapshot_write(snapshot, &record);
 }
 
 static void write_slot(struct snapshot *snapshot, struct slot *slot)
@@ -185,13 +185,13 @@ static void write_slot(struct snapshot *snapshot, struct slot *slot)
 	if (slot->argument_bytes && !(slot->held.flags & HELD_RECYCLED))
 		size = snapshot_read(snapshot, slot->packet.arguments, arguments,
 				     slot->argument_bytes, &slot->late);
-	if (slot->kernel)
+	if (slot->kernel && !snapshot->rehearsal)
 		code_restate_kernel(snapshot->process, slot->held.kernel_object,
 				    slot->held.snapshot);
 	slot->held.flags |= slot->late ? HELD_READ_LATE : 0;
 	record.held_packet = slot->held;
 	record.held_packet.arguments = (struct blob){ arguments, size };
-	emit(snapshot->process->decoder, &record);
+	snapshot_write(snapshot, &record);
 	if (size && slot->kernel && slot->kernel->blit)
 		write_blit(snapshot, slot, arguments);
 }

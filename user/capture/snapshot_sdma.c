@@ -189,6 +189,6 @@ void snapshot_sdma(struct snapshot *snapshot, struct ring *ring, struct record_r
 		record.held_copy.snapshot = described->snapshot;
 		record.held_copy.ring = described->ring;
 		record.held_copy.flags |= window.late ? HELD_READ_LATE : 0;
-		emit(snapshot->process->decoder, &record);
+		snapshot_write(snapshot, &record);
 	}
 }

@@ -67,7 +67,7 @@ void transfer_linear(struct call *call)
 		copy_of(call, on_engine ? CALL_ON_ENGINE : CALL_ASYNC, arg[0], arg[2], arg[4]);
 
 	/* The source's engines do the work, unless it is a CPU. */
-	copy.gpu = call_agent_gpu(call, arg[3]) ?: call_agent_gpu(call, arg[1]);
+	copy.gpu = process_agent_gpu(call->process, arg[3]) ?: process_agent_gpu(call->process, arg[1]);
 	copy.engine_mask = on_engine ? arg[8] : 0;
 	record_asynchronous(call, &copy, arg[7]);
 }
@@ -95,7 +95,7 @@ void transfer_rectangle(struct call *call)
 	    !call_read(call, arg[4], size, sizeof(size)))
 		return;
 	copy = copy_of(call, CALL_RECT, dst, src, (u64)size[0] * size[1] * size[2]);
-	copy.gpu = call_agent_gpu(call, arg[5]);
+	copy.gpu = process_agent_gpu(call->process, arg[5]);
 	record_asynchronous(call, &copy, arg[9]);
 }
 
@@ -127,7 +127,7 @@ static void add_batch_parts(struct call *call, const struct hsa_batch_operation 
 		copy = copy_of(call, CALL_BATCH, dst, src, bytes);
 		copy.gpu = copy.src_memory.gpu	       ?:
 				   copy.dst_memory.gpu ?:
-							 call_agent_gpu(call, batch->src_agent);
+							 process_agent_gpu(call->process, batch->src_agent);
 		g_array_append_val(parts, copy);
 		if (batch->type == BATCH_SWAP) {
 			struct record_transfer back = copy_of(call, CALL_BATCH, src, dst, bytes);
@@ -160,7 +160,7 @@ void transfer_batch(struct call *call)
 void transfer_prefetch(struct call *call)
 {
 	const u64 *arg = call->argument;
-	u32 gpu = call_agent_gpu(call, arg[2]);
+	u32 gpu = process_agent_gpu(call->process, arg[2]);
 	struct record_transfer prefetch = {
 		.kind = TRANSFER_PREFETCH,
 		.call = CALL_PREFETCH,

@@ -265,7 +265,7 @@ static int write_trace(struct recording *recording)
 	log_info("recording to %s%s", recording->output.path,
 		 recording->options.only_on_fault ? ", if something goes wrong" : "");
 	if (recording->options.command)
-		launch_release(&recording->launch);
+		launch_release(&recording->launch, capture_variables(recording->capture));
 	else if (!capture_status(recording->capture).has_targets)
 		log_warning("%s", recording->options.capture.cgroup ?
 					  "the cgroup is empty; waiting for a process" :
@@ -305,7 +305,7 @@ int cmd_record(int argc, char **argv)
 		if (err)
 			return log_error(STATUS_FAILURE, "cannot start %s: %s; check ulimit -u",
 					 options->command[0], g_strerror(-err));
-		options->capture.launched = true;
+		options->capture.launch = &recording.launch;
 		g_array_append_val(pids, recording.launch.pid);
 	}
 	take_signals(&recording);

@@ -11,6 +11,7 @@ struct record_options {
 	u64 keep;	    /* bytes, or 0 */
 	bool only_on_fault;
 	u64 duration_ns; /* or 0 */
+	u64 save_timeout_ns;
 };
 
 /* argp ends the program on a usage error. */

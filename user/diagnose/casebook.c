@@ -302,7 +302,7 @@ static void call_roll(void *context, const struct record *record)
 	if (record->type == RECORD_PROCESS_END && !record->process_end.exec) {
 		member = g_hash_table_lookup(roll->by_process,
 					     GUINT_TO_POINTER(record->process_end.process));
-		if (member)
+		if (member && !record->process_end.status_unknown)
 			member->fate = fate_of(record->process_end.wait_status);
 	}
 	if (record->type != RECORD_PROCESS || !*record->process.rank)

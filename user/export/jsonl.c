@@ -159,7 +159,7 @@ static void put_process_end(struct json_line *line, const struct event *event)
 
 	json_nonzero(line, "pid", event->pid);
 	json_flag(line, "exec", end->exec);
-	json_number_if(line, "wait_status", !end->exec, end->wait_status);
+	json_number_if(line, "wait_status", !end->exec && !end->status_unknown, end->wait_status);
 }
 
 static void put_thread(struct json_line *line, const struct event *event)
@@ -193,6 +193,7 @@ static void put_code_object(struct json_line *line, const struct event *event)
 	json_nonempty(line, "uri", code->uri);
 	json_address(line, "address", code->load_address);
 	json_flag(line, "before_attach", code->before_attach);
+	json_nonempty(line, "replaces", code->replaces);
 }
 
 static void put_code_unload(struct json_line *line, const struct event *event)

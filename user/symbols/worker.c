@@ -15,6 +15,7 @@
 
 #include "symbols/worker.h"
 #include "util/helper.h"
+#include "util/parcel.h"
 
 #define JOB_SECONDS	30
 #define FILE_PRIVILEGES (1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH)
@@ -25,27 +26,6 @@ struct worker {
 	pid_t pid;
 	int socket;
 };
-
-struct message {
-	struct msghdr header;
-	struct iovec body;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int[JOB_DESCRIPTORS]))];
-};
-
-static void *message_init(struct message *message, const struct job *job)
-{
-	struct cmsghdr *rights = (void *)message->control;
-
-	*message = (struct message){ .body = { (void *)job, sizeof(*job) } };
-	message->header = (struct msghdr){ .msg_iov = &message->body,
-					   .msg_iovlen = 1,
-					   .msg_control = message->control,
-					   .msg_controllen = sizeof(message->control) };
-	rights->cmsg_level = SOL_SOCKET;
-	rights->cmsg_type = SCM_RIGHTS;
-	rights->cmsg_len = CMSG_LEN(sizeof(int[JOB_DESCRIPTORS]));
-	return CMSG_DATA(rights);
-}
 
 static void limit_resources(void)
 {
@@ -124,7 +104,6 @@ static int await_job(pid_t pid)
 
 static int serve(int socket, int unused)
 {
-	struct message message;
 	int fds[JOB_DESCRIPTORS];
 	struct job job = { 0 };
 	pid_t pid;
@@ -132,11 +111,8 @@ static int serve(int socket, int unused)
 
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_flags = SA_NOCLDSTOP }, NULL);
 	do {
-		void *received = message_init(&message, &job);
-
-		if (recvmsg(socket, &message.header, 0) != sizeof(job) || !job.run)
+		if (parcel_receive(socket, &job, sizeof(job), fds, JOB_DESCRIPTORS) != sizeof(job) || !job.run)
 			return 0;
-		memcpy(fds, received, sizeof(fds));
 		job.attachment = fds[2];
 		pid = fork();
 		if (!pid) {
@@ -179,13 +155,11 @@ int worker_run_attached(struct worker *worker, const struct job *job, int input,
 {
 	int output = memfd_create("gputrace-job", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	int fds[JOB_DESCRIPTORS] = { input, output, attachment };
-	struct message message;
 	int err = -EPIPE;
 
 	if (output < 0)
 		return -errno;
-	memcpy(message_init(&message, job), fds, sizeof(fds));
-	if (sendmsg(worker->socket, &message.header, MSG_NOSIGNAL) < 0 ||
+	if (parcel_send(worker->socket, job, sizeof(*job), fds, JOB_DESCRIPTORS) ||
 	    TEMP_FAILURE_RETRY(recv(worker->socket, &err, sizeof(err), 0)) < 0 ||
 	    (!err && fcntl(output, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK)))
 		err = -errno;

@@ -104,6 +104,7 @@ static const struct field code_object_fields[] = {
 	FIELD(code_object, uri, STRING),
 	FIELD(code_object, bytes, U64),
 	FIELD(code_object, stack, U32),
+	FIELD(code_object, replaces, STRING),
 };
 
 static const struct field code_unload_fields[] = {
@@ -317,6 +318,7 @@ static const struct field process_end_fields[] = {
 	FIELD(process_end, process, U32),
 	FIELD(process_end, exec, U32),
 	FIELD(process_end, wait_status, U32),
+	FIELD(process_end, status_unknown, U32),
 };
 
 static const struct field lost_fields[] = {

@@ -14,7 +14,7 @@
 #include "trace/snapshot.h"
 
 #define TRACE_MAJOR 1
-#define TRACE_MINOR 2
+#define TRACE_MINOR 3
 
 /* The writer cuts longer strings, and refuses larger blobs. */
 #define TRACE_STRING_MAX (256 * KiB)
@@ -187,6 +187,7 @@ struct record_code_object {
 	const char *uri;
 	u64 bytes; /* from @load_address on */
 	u32 stack;
+	const char *replaces; /* the SHA-256 of what the program asked to load, if that was another */
 };
 
 struct record_code_unload {
@@ -437,6 +438,7 @@ struct record_process_end {
 	u32 process;
 	u32 exec;
 	u32 wait_status;
+	u32 status_unknown;
 };
 
 struct record_lost {

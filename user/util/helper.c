@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/helper.h"
+#include "util/parcel.h"
 
 enum {
 	SOCKET_FD = 3,
@@ -63,51 +64,18 @@ void helper_stop(pid_t pid, int socket)
 	waitpid(pid, NULL, 0);
 }
 
-struct parcel {
-	int err;
-	struct iovec body;
-	struct msghdr header;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-/* Returns where the descriptor goes. */
-static void *parcel_init(struct parcel *parcel)
-{
-	struct cmsghdr *rights = (void *)parcel->control;
-
-	*parcel = (struct parcel){ .body = { &parcel->err, sizeof(parcel->err) } };
-	parcel->header = (struct msghdr){ .msg_iov = &parcel->body,
-					  .msg_iovlen = 1,
-					  .msg_control = parcel->control,
-					  .msg_controllen = sizeof(parcel->control) };
-	rights->cmsg_level = SOL_SOCKET;
-	rights->cmsg_type = SCM_RIGHTS;
-	rights->cmsg_len = CMSG_LEN(sizeof(int));
-	return CMSG_DATA(rights);
-}
-
 void helper_send_fd(int socket, int fd)
 {
-	struct parcel parcel;
-
-	memcpy(parcel_init(&parcel), &fd, sizeof(fd));
-	if (fd < 0) {
-		parcel.err = fd;
-		parcel.header.msg_controllen = 0;
-	}
-	sendmsg(socket, &parcel.header, MSG_NOSIGNAL);
+	parcel_send(socket, &fd, sizeof(fd), &fd, fd >= 0);
 }
 
 int helper_receive_fd(int socket)
 {
-	struct parcel parcel;
-	void *received = parcel_init(&parcel);
-	int fd;
+	int sent, fd;
 
-	if (TEMP_FAILURE_RETRY(recvmsg(socket, &parcel.header, MSG_CMSG_CLOEXEC)) <= 0)
+	if (parcel_receive(socket, &sent, sizeof(sent), &fd, 1) <= 0)
 		return -EPIPE;
-	if (!parcel.header.msg_controllen)
-		return parcel.err ?: -EMFILE;
-	memcpy(&fd, received, sizeof(fd));
-	return fd;
+	if (fd >= 0)
+		return fd;
+	return sent < 0 ? sent : -EMFILE;
 }

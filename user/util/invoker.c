@@ -37,6 +37,13 @@ static bool find_invoker(struct invoker *invoker)
 	return true;
 }
 
+uid_t invoker_uid(void)
+{
+	struct invoker invoker;
+
+	return find_invoker(&invoker) ? invoker.uid : geteuid();
+}
+
 /* libc's own functions would change every thread. */
 static int set_thread_groups(int count, const gid_t *groups)
 {

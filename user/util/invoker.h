@@ -3,6 +3,11 @@
 #ifndef GPUTRACE_UTIL_INVOKER_H
 #define GPUTRACE_UTIL_INVOKER_H
 
+#include <sys/types.h>
+
+/* Without sudo, our own. */
+uid_t invoker_uid(void);
+
 /* Without sudo, these do nothing. */
 
 /* For good, with that user's groups, home and name. */

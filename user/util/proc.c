@@ -5,6 +5,8 @@
 
 #include "util/proc.h"
 
+#define ANCESTORS_MAX 64
+
 static char *path_of(u32 pid, const char *name)
 {
 	return g_strdup_printf("/proc/%u/%s", pid, name);
@@ -47,6 +49,24 @@ const char *proc_status_field(const char *status, const char *label)
 	const char *line = status ? strstr(status, start) : NULL;
 
 	return line ? line + strlen(start) : "";
+}
+
+u64 proc_stat_number(u32 pid, enum stat_field field)
+{
+	g_autofree char *text = proc_read(pid, "stat");
+	/* The second is the name, which can hold anything. */
+	const char *at = text ? strrchr(text, ')') : NULL;
+
+	for (u32 number = 2; at && number < field; number++)
+		at = strchr(at + 1, ' ');
+	return at ? g_ascii_strtoull(at, NULL, 10) : 0;
+}
+
+bool proc_descends(u32 pid, u32 ancestor)
+{
+	for (int depth = 0; pid && pid != ancestor && depth < ANCESTORS_MAX; depth++)
+		pid = proc_stat_number(pid, STAT_PARENT);
+	return pid == ancestor;
 }
 
 char *proc_fd_path(int fd)

@@ -14,6 +14,19 @@ char **proc_environment(u32 pid);
 /* What follows the label, such as "Uid", in the text of a status file. Empty if it is absent. */
 const char *proc_status_field(const char *status, const char *label);
 
+/* As proc_pid_stat(5) numbers them */
+enum stat_field {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_START_TIME = 22,
+	STAT_EXIT_CODE = 52,
+};
+
+/* 0 if the process has gone. */
+u64 proc_stat_number(u32 pid, enum stat_field field);
+/* Or is that process itself */
+bool proc_descends(u32 pid, u32 ancestor);
+
 /* A name for what @fd refers to, even if that is deleted or in another mount namespace. */
 char *proc_fd_path(int fd);
 

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "capture/agent_setup.h"
+#include "capture/agents.h"
+#include "capture/member.h"
+#include "capture/replacements.h"
+#include "capture/strays.h"
+#include "util/clock.h"
+#include "util/invoker.h"
+#include "util/log.h"
+#include "util/parcel.h"
+#include "util/proc.h"
+
+#define CALLERS_MAX	 256
+#define CALLER_WAIT_NS	 (10 * NSEC_PER_SEC)
+#define ROLL_CALL_NS	 (10 * NSEC_PER_MSEC)
+
+/* A connection whose message has not been read */
+struct caller {
+	int socket;
+	struct ucred peer;
+	u64 since;
+};
+
+struct agents {
+	struct source source; /* first, so that its callbacks can find the rest */
+	const struct capture_options *options;
+	bool beside_bpf;
+	struct agent_setup setup;
+	struct replacements *replacements; /* or NULL */
+	struct strays *strays;
+	struct decoder *decoder;
+	GArray *callers;
+	GHashTable *members; /* by pid */
+	u64 roll_called;
+	int expected_signal;
+};
+
+static struct member *member_of_epoch(struct agents *agents, u64 epoch)
+{
+	GHashTableIter each;
+	struct member *member;
+
+	g_hash_table_iter_init(&each, agents->members);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&member))
+		if (member->process->identity.event.time == epoch)
+			return member;
+	return NULL;
+}
+
+static void inspect(struct source *source, struct process *process, u32 detail)
+{
+}
+
+static void forget(struct source *source, struct process *process)
+{
+	if (process->source_data)
+		g_hash_table_remove(((struct agents *)source)->members,
+				    as_key(process->identity.pid));
+}
+
+static void set_plain(struct source *source, u64 epoch, u64 kernel_object, bool plain)
+{
+	struct member *member = member_of_epoch((struct agents *)source, epoch);
+
+	if (member)
+		member->channel.shared->plain_kernels[hash_bits(kernel_object, PLAIN_KERNEL_BITS)] =
+			plain ? kernel_object : 0;
+}
+
+/* The agent sees every ring being made. */
+static void set_ring(struct source *source, u64 epoch, u32 slot, const struct ring_place *place)
+{
+}
+
+static void flush(struct source *source, struct process *process, const struct event *end)
+{
+	bool exited = end->kind == EVENT_EXIT && end->detail != EXIT_BY_EXEC;
+	int signal = exited && WIFSIGNALED(end->detail) ? WTERMSIG(end->detail) : 0;
+
+	if (exited && end->detail == EXIT_UNSEEN)
+		signal = ((struct agents *)source)->expected_signal;
+	if (process->source_data)
+		member_flush(process->source_data, signal);
+}
+
+static void hang_up(void *caller)
+{
+	close(((struct caller *)caller)->socket);
+}
+
+int agents_open(const struct capture_options *options, bool beside_bpf, struct agents **opened)
+{
+	struct agents *agents = g_new0(struct agents, 1);
+	int err;
+
+	agents->source = (struct source){ inspect, forget, set_plain, set_ring, true, flush };
+	agents->options = options;
+	agents->beside_bpf = beside_bpf;
+	agents->callers = g_array_new(false, false, sizeof(struct caller));
+	g_array_set_clear_func(agents->callers, hang_up);
+	agents->members = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)member_free);
+	agents->strays = strays_new(options->launch->pid, &agents->setup);
+	err = agent_setup_open(&agents->setup, options, beside_bpf ? 0 : member_smi_mask());
+	if (!err && options->replace_code)
+		err = replacements_open(options->replace_code, &agents->replacements);
+	if (err)
+		agents_close(agents);
+	else
+		*opened = agents;
+	return err;
+}
+
+char **agents_variables(const struct agents *agents)
+{
+	return agents->setup.variables;
+}
+
+struct source *agents_source(struct agents *agents)
+{
+	return &agents->source;
+}
+
+void agents_start(struct agents *agents, struct decoder *decoder)
+{
+	agents->decoder = decoder;
+}
+
+void agents_wait(struct agents *agents, int milliseconds)
+{
+	struct pollfd sockets[1 + CALLERS_MAX] = { { agents->setup.listener, POLLIN, 0 } };
+
+	for (u32 i = 0; i < agents->callers->len; i++)
+		sockets[1 + i] = (struct pollfd){
+			g_array_index(agents->callers, struct caller, i).socket, POLLIN, 0
+		};
+	poll(sockets, 1 + agents->callers->len, milliseconds);
+}
+
+static void end_if_gone(struct agents *agents, struct member *member)
+{
+	struct event end;
+
+	if (!agents->beside_bpf && member_has_ended(member, agents->options->launch, &end))
+		decoder_feed(agents->decoder, &end);
+}
+
+static int has_pid(void *tgid, void *process, void *pid)
+{
+	return ((struct process *)process)->identity.pid == GPOINTER_TO_UINT(pid);
+}
+
+static int welcome(struct agents *agents, const struct ucred *peer,
+		   const struct agent_message *hello, int *descriptors)
+{
+	struct member *member = g_hash_table_lookup(agents->members, as_key(peer->pid));
+	struct process *process;
+	struct channel channel;
+	int err = channel_map(&channel, descriptors[0], agents->setup.ring_bytes);
+
+	if (err)
+		return err;
+	/* It may have called exec. */
+	if (member)
+		end_if_gone(agents, member);
+	process = g_hash_table_find(agents->decoder->processes, has_pid, as_key(peer->pid));
+	if (!process && !agents->beside_bpf)
+		process = member_introduce(agents->decoder, peer->pid, peer->uid, peer->gid);
+	if (!process || process->source_data) {
+		channel_unmap(&channel);
+		return process ? -EEXIST : -ESRCH;
+	}
+	g_hash_table_insert(agents->members, as_key(peer->pid),
+			    member_new(process, hello, &channel, descriptors[1]));
+	descriptors[1] = -1;
+	return 0;
+}
+
+static void answer(struct agents *agents, const struct caller *caller,
+		   const struct agent_message *message, int *descriptors)
+{
+	struct member *member = g_hash_table_lookup(agents->members, as_key(caller->peer.pid));
+	int err = message->version == AGENT_VERSION ? 0 : -EPROTO;
+
+	if (!err && message->purpose == AGENT_HELLO) {
+		err = welcome(agents, &caller->peer, message, descriptors);
+	} else if (!err && member && message->purpose == AGENT_SMI) {
+		member_add_smi(member, message->smi_gpu, descriptors[0]);
+		descriptors[0] = -1;
+	} else if (!err && member && message->purpose == AGENT_CODE && agents->replacements) {
+		replacements_answer(agents->replacements, member->process, message, caller->socket);
+	}
+	if (err) {
+		g_autofree char *detail = g_strdup_printf(
+			"cannot serve that of pid %d (%s), so it will go unseen; check ulimit -n and -v, and that one gputrace records it",
+			caller->peer.pid, g_strerror(-err));
+
+		decoder_report_gap(agents->decoder, NULL, "agent", detail);
+	}
+}
+
+/* Returns whether it is done with. */
+static bool serve(struct agents *agents, const struct caller *caller)
+{
+	int descriptors[AGENT_DESCRIPTORS_MAX];
+	struct agent_message message = { 0 };
+	ssize_t length = parcel_receive(caller->socket, &message, sizeof(message), descriptors,
+					ARRAY_SIZE(descriptors));
+
+	if (length == -EAGAIN)
+		return now_ns() - caller->since > CALLER_WAIT_NS;
+	if (length > 0)
+		answer(agents, caller, &message, descriptors);
+	for (size_t i = 0; i < ARRAY_SIZE(descriptors); i++)
+		if (descriptors[i] >= 0)
+			close(descriptors[i]);
+	return true;
+}
+
+/* Every user can see the socket's name. */
+static bool is_ours(struct agents *agents, const struct ucred *peer)
+{
+	return peer->pid > 0 && (peer->uid == geteuid() ||
+				 (!geteuid() && (peer->uid == invoker_uid() ||
+						 proc_descends(peer->pid, agents->options->launch->pid))));
+}
+
+static void accept_callers(struct agents *agents)
+{
+	for (int i = agents->callers->len; i < CALLERS_MAX; i++) {
+		struct caller caller = { accept4(agents->setup.listener, NULL, NULL,
+						 SOCK_CLOEXEC | SOCK_NONBLOCK) };
+		socklen_t size = sizeof(caller.peer);
+
+		if (caller.socket < 0)
+			return;
+		caller.since = now_ns();
+		if (!getsockopt(caller.socket, SOL_SOCKET, SO_PEERCRED, &caller.peer, &size) &&
+		    is_ours(agents, &caller.peer))
+			g_array_append_val(agents->callers, caller);
+		else
+			close(caller.socket);
+	}
+}
+
+bool agents_drain(struct agents *agents)
+{
+	g_autoptr(GList) members = NULL;
+	bool complete = true, roll_call = now_ns() - agents->roll_called >= ROLL_CALL_NS;
+
+	/* A caller is served a round after it came, when BPF has told of its process. */
+	for (u32 i = 0; i < agents->callers->len;) {
+		if (serve(agents, &g_array_index(agents->callers, struct caller, i)))
+			g_array_remove_index(agents->callers, i);
+		else
+			i++;
+	}
+	accept_callers(agents);
+	members = g_hash_table_get_values(agents->members);
+	for (GList *link = members; link; link = link->next) {
+		complete &= member_drain(link->data, false);
+		if (roll_call)
+			end_if_gone(agents, link->data);
+	}
+	if (roll_call)
+		agents->roll_called = now_ns();
+	return complete && !agents->callers->len;
+}
+
+static void keep_vigil(void *pid, void *member, void *unused)
+{
+	member_keep_vigil(member);
+}
+
+void agents_tend(struct agents *agents)
+{
+	g_hash_table_foreach(agents->members, keep_vigil, NULL);
+	strays_look(agents->strays, agents->decoder, agents->members);
+}
+
+void agents_expect_kill(struct agents *agents, int signal)
+{
+	agents->expected_signal = signal;
+	agents->roll_called = 0;
+}
+
+void agents_stop(struct agents *agents)
+{
+	g_hash_table_remove_all(agents->members);
+	g_array_set_size(agents->callers, 0);
+	agent_setup_close(&agents->setup);
+	if (agents->replacements)
+		replacements_warn_of_unused(agents->replacements);
+}
+
+void agents_close(struct agents *agents)
+{
+	agent_setup_close(&agents->setup);
+	replacements_close(agents->replacements);
+	strays_free(agents->strays);
+	g_hash_table_unref(agents->members);
+	g_array_unref(agents->callers);
+	g_free(agents);
+}
