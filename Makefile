@@ -82,11 +82,11 @@ deps:
 MANUALS := $(wildcard Documentation/man/*.1)
 
 install: all
-	install -Dm755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/gputrace
+	install -Dm755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/gputrace scripts/gputrace-asm
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(MANUALS)
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/gputrace" \
+	rm -f "$(DESTDIR)$(PREFIX)/bin/gputrace" "$(DESTDIR)$(PREFIX)/bin/gputrace-asm" \
 		$(foreach page,$(notdir $(MANUALS)),"$(DESTDIR)$(PREFIX)/share/man/man1/$(page)")
 
 clean:
