@@ -72,6 +72,9 @@ TEST_F(command, install_honours_prefix_and_destdir)
 
 	ASSERT_TRUE(ended_with(result, 0));
 	EXPECT_STREQ("./opt/g/bin/gputrace\n"
+		     "./opt/g/bin/gputrace-asm\n"
+		     "./opt/g/share/man/man1/gputrace-asm.1\n"
+		     "./opt/g/share/man/man1/gputrace-code.1\n"
 		     "./opt/g/share/man/man1/gputrace-decode.1\n"
 		     "./opt/g/share/man/man1/gputrace-doctor.1\n"
 		     "./opt/g/share/man/man1/gputrace-explain.1\n"
@@ -84,7 +87,7 @@ TEST_F(command, install_honours_prefix_and_destdir)
 TEST_F(command, manuals_have_every_option)
 {
 	struct result result = run(
-		"set -e; for command in record decode explain doctor; do "
+		"set -e; for command in record decode explain code doctor; do "
 		"LC_ALL=C man --warnings -l $TOP/Documentation/man/gputrace-$command.1 >page; "
 		"for option in $($GPUTRACE $command --help | grep -oE ' --[a-z-]+' | grep -vE 'usage|help|version'); do "
 		"grep -qe $option page; echo $option; done; done");

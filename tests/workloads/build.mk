@@ -8,7 +8,7 @@ WORKLOAD_BUILD := $(BUILD)/tests/workloads
 WORKLOAD_FLAGS := -O1 -g
 HIP_WORKLOADS := launch solver fault launch_cost
 HSA_WORKLOADS := queues memory late queues.so
-CODE_OBJECTS := $(WORKLOAD_BUILD)/kernels.hsaco $(WORKLOAD_BUILD)/many_kernels.hsaco
+CODE_OBJECTS := $(patsubst %,$(WORKLOAD_BUILD)/%.hsaco,kernels many_kernels launch references)
 
 # DT_RPATH, unlike DT_RUNPATH, also serves the libraries that the runtime needs or loads.
 search_in = -L$(1) -Wl,--disable-new-dtags,-rpath,$(1),--allow-shlib-undefined
@@ -48,6 +48,12 @@ $(WORKLOAD_BUILD)/%.o: tests/workloads/%.hip
 	mkdir -p $(@D)
 	$(HIPCC) --offload-arch=$(GPU_ARCH) -x hip -std=c++17 $(WORKLOAD_FLAGS) -fPIC -Iinclude -Itests \
 		$(filter-out -Wshadow -Wmissing-prototypes,$(WARNINGS)) -MD -MP -c -o $@ $<
+
+$(WORKLOAD_BUILD)/%.hsaco: tests/workloads/%.hip tests/workloads/device.h tests/emulator/work.h
+	$(call step,HIP)
+	mkdir -p $(@D)
+	$(HIPCC) --offload-arch=$(GPU_ARCH) -x hip -std=c++17 $(WORKLOAD_FLAGS) -Iinclude -Itests \
+		--cuda-device-only --no-gpu-bundle-output -c -o $@ $<
 
 objects_for = $(patsubst %,$(BUILD)/tests/objects-$(1)/%.o,$(2))
 NEWER_RUNTIME := libhsa-runtime64-newer.so
