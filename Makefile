@@ -99,10 +99,12 @@ MANUALS := $(wildcard Documentation/man/*.1)
 
 install: all
 	install -Dm755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/gputrace scripts/gputrace-asm
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/lib/gputrace" $(AGENT)
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(MANUALS)
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/gputrace" "$(DESTDIR)$(PREFIX)/bin/gputrace-asm" \
+	rm -f "$(DESTDIR)$(PREFIX)/lib/gputrace/$(notdir $(AGENT))" \
+		"$(DESTDIR)$(PREFIX)/bin/gputrace" "$(DESTDIR)$(PREFIX)/bin/gputrace-asm" \
 		$(foreach page,$(notdir $(MANUALS)),"$(DESTDIR)$(PREFIX)/share/man/man1/$(page)")
 
 clean:

@@ -30,7 +30,8 @@ enum agent_purpose {
 	AGENT_HELLO,
 	/* Brings a GPU's SMI descriptor. */
 	AGENT_SMI,
-	/* Names a code object in memory. The answer is an errno or 0, and perhaps a file to load. */
+	/* Names a code object in memory. The answer is an errno or 0, and perhaps a file to load.
+	 */
 	AGENT_CODE,
 };
 
@@ -62,7 +63,8 @@ struct gap_event {
 /* After EVENT_LEAVING the agent waits, so that the recorder can read what is left in signals. */
 
 /*
- * Each entry of the ring is a word with its size, and then an event. A thread reserves one by moving
+ * Each entry of the ring is a word with its size, and then an event. A thread reserves one by
+ * moving
  * @produced, and the recorder zeroes what it has consumed. An entry never wraps.
  */
 #define ENTRY_READY   (1ULL << 32)

@@ -28,7 +28,7 @@ enum event_kind {
 	EVENT_EXIT,
 	EVENT_LIBRARY,
 	EVENT_HOOK, /* see hook.h */
-	EVENT_GAP, /* this and the next: see agent.h */
+	EVENT_GAP,  /* this and the next: see agent.h */
 	EVENT_LEAVING,
 };
 
@@ -199,7 +199,7 @@ struct process_event {
 };
 
 /* EVENT_EXIT has the wait status in @detail, or one of these. */
-#define EXIT_UNSEEN (~0U)
+#define EXIT_UNSEEN  (~0U)
 #define EXIT_BY_EXEC (~1U)
 
 /* EVENT_LIBRARY has these. */

@@ -8,7 +8,7 @@
 
 #include "probes/peeks.h"
 
-#define AGENTS_MAX 80
+#define AGENTS_MAX	     80
 #define BATCH_OPERATIONS_MAX 256
 
 #define RETURNS	   true

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Copies of the target's memory that the decoder will need, taken while it still holds them. BPF and
- * the agent each implement these, and share the logic in this directory, which is written for the
- * verifier. They also define __global, and read_user(), which returns 0 or an error.
+ * Copies of the target's memory that the decoder will need, taken while it still holds them. BPF
+ * and the agent each implement these, and share the logic in this directory, which is written for
+ * the verifier. They also define __global, and read_user(), which returns 0 or an error.
  */
 #ifndef GPUTRACE_PROBES_PEEKS_H
 #define GPUTRACE_PROBES_PEEKS_H
 
 #include "event.h"
 
-#define PEEK_BYTES_MAX (32 * KiB)
-#define LARGE_PIECES_MAX 256
+#define PEEK_BYTES_MAX	   (32 * KiB)
+#define LARGE_PIECES_MAX   256
 #define REGISTER_ARGUMENTS 6
 
 /* Each returns 0 if it sent all that was asked, up to its limit. */

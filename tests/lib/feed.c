@@ -64,7 +64,8 @@ struct feed *feed_start(const char *code, bool sees_returns)
 	struct process_event process = { .pid = getpid(), .uid = getuid(), .name = "fed" };
 	struct queue_event found;
 
-	*feed = (struct feed){ .source = { inspect, forget, set_plain, set_ring, sees_returns } };
+	*feed = (struct feed){ .source = { inspect, forget, set_plain, set_ring, sees_returns,
+					   NULL } };
 	if (worker_start(&feed->worker))
 		g_error("cannot start the worker");
 	feed->writer = create_trace("out.bin");

@@ -28,11 +28,11 @@ static void queue_is_going(void)
 {
 }
 
-#define CALL(function, loss, has_return)                                                    \
-	THUNK(on_##function, call_probed, API_##function)                                   \
-	static void function##_peeks(const u64 *arg, struct sequel *sequel);                \
-	static const struct probe function##_probe = { #function, on_##function,            \
-						       function##_peeks, loss, has_return }; \
+#define CALL(function, loss, has_return)                                                           \
+	THUNK(on_##function, call_probed, API_##function)                                          \
+	static void function##_peeks(const u64 *arg, struct sequel *sequel);                       \
+	static const struct probe function##_probe = { #function, on_##function, function##_peeks, \
+						       loss, has_return };                         \
 	static void function##_peeks(const u64 *arg, struct sequel *sequel)
 
 #include "probes/calls.h"
@@ -146,8 +146,8 @@ void calls_install(void)
 {
 	for (int api = 0; api < API_COUNT; api++)
 		if (settings.flags & AGENT_TIMELINE || !api_is_for_timeline(api))
-			is_foreign[api] = runtime_wrap(probes[api]->name, probes[api]->thunk,
-						       &next[api],
-						       "its calls will go unseen") == -ENOENT;
+			is_foreign[api] =
+				runtime_wrap(probes[api]->name, probes[api]->thunk, &next[api],
+					     "its calls will go unseen") == -ENOENT;
 	divert_foreign_calls();
 }

@@ -142,7 +142,8 @@ void *reserve_at(u64 time, u32 size, enum event_kind kind, u32 detail, enum loss
 	} while (!atomic_compare_exchange_weak(produced, &start, start + padding + bytes));
 
 	if (padding)
-		atomic_store_explicit(entry_at(start), padding | ENTRY_SKIPPED, memory_order_release);
+		atomic_store_explicit(entry_at(start), padding | ENTRY_SKIPPED,
+				      memory_order_release);
 	/* The size first, so that the recorder can step over an entry whose thread was killed. */
 	entry = entry_at(start + padding);
 	atomic_store_explicit(entry, bytes, memory_order_relaxed);

@@ -20,9 +20,9 @@ static void (*next_store[STORES])(u64 signal, u64 value);
 
 static bool is_plain_kernel(u64 kernel_object)
 {
-	return atomic_load_explicit(
-		       &session->channel->plain_kernels[hash_bits(kernel_object, PLAIN_KERNEL_BITS)],
-		       memory_order_relaxed) == kernel_object;
+	return atomic_load_explicit(&session->channel->plain_kernels[hash_bits(kernel_object,
+									       PLAIN_KERNEL_BITS)],
+				    memory_order_relaxed) == kernel_object;
 }
 
 static void add_signal_and_arguments(struct long_packet_event *full, bool arguments)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Hears of faults and queue errors before the application does, and changes nothing that follows. */
+/* Hears of faults and queue errors before the application does, and changes nothing that follows.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,7 +89,8 @@ static void fail_as_the_runtime_would(u32 status, struct hsa_queue *source)
 		return;
 	if (status_string)
 		status_string(status, &text);
-	fprintf(stderr, "Queue at %p inactivated due to async error:\n\t%s\n", (void *)source, text);
+	fprintf(stderr, "Queue at %p inactivated due to async error:\n\t%s\n", (void *)source,
+		text);
 	abort();
 }
 
@@ -121,7 +123,7 @@ void queue_failed(u32 status, struct hsa_queue *source, void *context)
 
 void failures_install(void)
 {
-	u32 (*listen)(event_handler *handler, void *data) =
+	u32 (*listen)(event_handler * handler, void *data) =
 		runtime_function("hsa_amd_register_system_event_handler");
 
 	agent_get_info = runtime_function("hsa_agent_get_info");

@@ -85,7 +85,8 @@ static bool rewrite(const struct library *library, u64 address, void *function)
 	bool protected = address >= library->protected_start && address < library->protected_end;
 	void *page = pointer_to(address & -(u64)PAGE_BYTES), **import = pointer_to(address);
 
-	if (*import == function || (protected && mprotect(page, PAGE_BYTES, PROT_READ | PROT_WRITE)))
+	if (*import == function ||
+	    (protected && mprotect(page, PAGE_BYTES, PROT_READ | PROT_WRITE)))
 		return *import == function;
 	__atomic_store_n(import, function, __ATOMIC_RELEASE);
 	if (protected)
@@ -141,7 +142,8 @@ int imports_divert(const void *address, import_chooser *choose)
 	struct listing *listing;
 	int changed = 0;
 
-	/* Two threads must not change one page's protection. Waiting could deadlock in the loader. */
+	/* Two threads must not change one page's protection. Waiting could deadlock in the loader.
+	 */
 	if (atomic_flag_test_and_set(&busy))
 		return 0;
 	listing = calloc(1, sizeof(*listing));

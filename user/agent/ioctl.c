@@ -169,6 +169,7 @@ void ioctls_install(void)
 	for (int i = 0; i < GPUS_MAX; i++)
 		gpus[i] = 0;
 	if (!caller || !imports_divert(caller, choose_ioctl))
-		report_gap("ioctl",
-			   "the agent cannot see the runtime's, so a fault's kernel may go unnamed");
+		report_gap(
+			"ioctl",
+			"the agent cannot see the runtime's, so a fault's kernel may go unnamed");
 }

@@ -7,7 +7,7 @@
 
 #include "probes/peeks.h"
 
-#define __global static
+#define __global		   static
 #define read_user(object, address) read_memory(object, sizeof(*(object)), address)
 
 /* For an address that may be bad, or in VRAM. It takes a system call. */

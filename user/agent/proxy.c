@@ -56,7 +56,8 @@ u64 proxy_if_shared(u64 original)
 	u64 signal;
 
 	if (!original || state->kind != SIGNAL_KIND_USER || state->value == 1 || !signal_create ||
-	    !signal_destroy || !signal_subtract || !add_handler || signal_create(1, 0, NULL, &signal))
+	    !signal_destroy || !signal_subtract || !add_handler ||
+	    signal_create(1, 0, NULL, &signal))
 		return original;
 	proxy = malloc(sizeof(*proxy));
 	if (proxy) {

@@ -29,9 +29,9 @@ static int ask(const void *code, size_t bytes)
 	struct agent_message question = { .purpose = AGENT_CODE, .code = { (size_t)code, bytes } };
 	int connection = is_recording() ? link_send(question, NULL, 0) : -EPIPE;
 	int answer = 0, file = -1;
-	bool answered = connection >= 0 && !link_await(connection, PATIENCE_MS) &&
-			parcel_receive(connection, &answer, sizeof(answer), &file, 1) ==
-				sizeof(answer);
+	bool answered =
+		connection >= 0 && !link_await(connection, PATIENCE_MS) &&
+		parcel_receive(connection, &answer, sizeof(answer), &file, 1) == sizeof(answer);
 
 	if (connection >= 0)
 		close(connection);

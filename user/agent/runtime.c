@@ -22,10 +22,9 @@ static const struct opcode {
 #define LOAD_TABLE "\x48\x8b\x05" /* mov disp32(%rip), %rax */
 
 /* jmp *disp(%rax), or as clang has it, mov disp(%rax), %rax and then jmp *%rax */
-static const struct opcode slot_uses[] = { { "\xff\x60", 3 },
-					   { "\xff\xa0", 6 },
-					   { "\x48\x8b\x40", 4 },
-					   { "\x48\x8b\x80", 7 } };
+static const struct opcode slot_uses[] = {
+	{ "\xff\x60", 3 }, { "\xff\xa0", 6 }, { "\x48\x8b\x40", 4 }, { "\x48\x8b\x80", 7 }
+};
 
 static const struct api_tables *tables;
 static void *library;

@@ -9,14 +9,15 @@
 #define SIGNAL_GPU_ONLY 1 /* it raises no interrupt */
 #define CLOCK_PERIOD_NS (250 * NSEC_PER_MSEC)
 /* For another thread to write a packet that it has reserved, and how often that may be in vain */
-#define WRITER_PATIENCE_NS (500 * NSEC_PER_MSEC)
+#define WRITER_PATIENCE_NS  (500 * NSEC_PER_MSEC)
 #define DISAPPOINTMENTS_MAX 3
 
 struct loans {
 	pthread_mutex_t lock;
 	u64 next_index;
 	u32 disappointments;
-	/* A circle: from @spare the signals that are back, from @oldest to @end those that are out */
+	/* A circle: from @spare the signals that are back, from @oldest to @end those that are out
+	 */
 	u64 spare, oldest, end;
 	u64 capacity;
 	u64 signals[];
@@ -96,7 +97,8 @@ static u64 lend(struct loans *loans)
 {
 	u64 signal = 0;
 
-	/* One kernel can outlast any number that follow it. The recorder watches it from here on. */
+	/* One kernel can outlast any number that follow it. The recorder watches it from here on.
+	 */
 	if (loans->end - loans->oldest == loans->capacity) {
 		loans->spare = ++loans->oldest;
 		collect_locked(loans);
@@ -119,8 +121,8 @@ static bool is_written(const struct queue *queue, u64 index)
 }
 
 /*
- * Once a doorbell covers a packet, the GPU may take it the moment that it is written, before its own
- * thread gets here. The GPU could not pass it anyway, so waiting costs the queue nothing.
+ * Once a doorbell covers a packet, the GPU may take it the moment that it is written, before its
+ * own thread gets here. The GPU could not pass it anyway, so waiting costs the queue nothing.
  */
 static bool await_writer(struct queue *queue, u64 index)
 {

@@ -11,12 +11,12 @@ struct call_registers {
 };
 
 /* Defines @name, which returns what handler(registers, @number) does. */
-#define THUNK(name, handler, number)                                             \
-	__attribute__((visibility("hidden"))) void name(void);                   \
-	__attribute__((naked, visibility("hidden"))) void name(void)             \
-	{                                                                        \
-		__asm__("lea " #handler "(%%rip), %%r10; mov %0, %%r11d;"        \
-			"jmp call_with_registers" ::"i"(number));                \
+#define THUNK(name, handler, number)                                      \
+	__attribute__((visibility("hidden"))) void name(void);            \
+	__attribute__((naked, visibility("hidden"))) void name(void)      \
+	{                                                                 \
+		__asm__("lea " #handler "(%%rip), %%r10; mov %0, %%r11d;" \
+			"jmp call_with_registers" ::"i"(number));         \
 	}
 
 #endif

@@ -59,7 +59,7 @@ bool OnLoad(const struct api_tables *tables, u64 version, u64 failures,
 	    const char *const *failed_names)
 {
 	static bool hears_exit;
-	
+
 	u64 loader_debug;
 	int err;
 

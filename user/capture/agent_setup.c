@@ -45,7 +45,8 @@ static u32 ring_bytes_allowed(u32 bytes)
 	return bytes;
 }
 
-/* Last, so that the agent sees what the application asks, rather than what another tool makes of it. */
+/* Last, so that the agent sees what the application asks, rather than what another tool makes of
+ * it. */
 static char *tools_variable(const char *library)
 {
 	g_autofree char *others = g_strstrip(g_strdup(g_getenv(TOOLS_VARIABLE) ?: ""));
@@ -82,8 +83,8 @@ int agent_setup_open(struct agent_setup *setup, const struct capture_options *op
 			"cannot find " AGENT_FILE
 			" beside gputrace, or in ../lib/gputrace from there; install both with make install");
 	setup->variables[0] = tools_variable(setup->library);
-	setup->variables[1] = g_strdup_printf(AGENT_VARIABLE "=" AGENT_FORMAT(""), flags_of(options),
-					      setup->ring_bytes, smi_mask, name);
+	setup->variables[1] = g_strdup_printf(AGENT_VARIABLE "=" AGENT_FORMAT(""),
+					      flags_of(options), setup->ring_bytes, smi_mask, name);
 	/* Otherwise AMD's builds skip the list as soon as rocprofiler-register finds a tool. */
 	setup->variables[2] = g_strdup("HSA_TOOLS_ROCPROFILER_V1_TOOLS=1");
 	return listen_at(setup, name);

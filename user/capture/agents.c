@@ -5,7 +5,7 @@
 
 #include "capture/agent_setup.h"
 #include "capture/agents.h"
-#include "capture/member.h"
+#include "capture/resident.h"
 #include "capture/replacements.h"
 #include "capture/strays.h"
 #include "util/clock.h"
@@ -14,9 +14,9 @@
 #include "util/parcel.h"
 #include "util/proc.h"
 
-#define CALLERS_MAX	 256
-#define CALLER_WAIT_NS	 (10 * NSEC_PER_SEC)
-#define ROLL_CALL_NS	 (10 * NSEC_PER_MSEC)
+#define CALLERS_MAX    256
+#define CALLER_WAIT_NS (10 * NSEC_PER_SEC)
+#define ROLL_CALL_NS   (10 * NSEC_PER_MSEC)
 
 /* A connection whose message has not been read */
 struct caller {
@@ -34,20 +34,20 @@ struct agents {
 	struct strays *strays;
 	struct decoder *decoder;
 	GArray *callers;
-	GHashTable *members; /* by pid */
+	GHashTable *residents; /* by pid */
 	u64 roll_called;
 	int expected_signal;
 };
 
-static struct member *member_of_epoch(struct agents *agents, u64 epoch)
+static struct resident *resident_of_epoch(struct agents *agents, u64 epoch)
 {
 	GHashTableIter each;
-	struct member *member;
+	struct resident *resident;
 
-	g_hash_table_iter_init(&each, agents->members);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&member))
-		if (member->process->identity.event.time == epoch)
-			return member;
+	g_hash_table_iter_init(&each, agents->residents);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&resident))
+		if (resident->process->identity.event.time == epoch)
+			return resident;
 	return NULL;
 }
 
@@ -58,16 +58,17 @@ static void inspect(struct source *source, struct process *process, u32 detail)
 static void forget(struct source *source, struct process *process)
 {
 	if (process->source_data)
-		g_hash_table_remove(((struct agents *)source)->members,
+		g_hash_table_remove(((struct agents *)source)->residents,
 				    as_key(process->identity.pid));
 }
 
 static void set_plain(struct source *source, u64 epoch, u64 kernel_object, bool plain)
 {
-	struct member *member = member_of_epoch((struct agents *)source, epoch);
+	struct resident *resident = resident_of_epoch((struct agents *)source, epoch);
 
-	if (member)
-		member->channel.shared->plain_kernels[hash_bits(kernel_object, PLAIN_KERNEL_BITS)] =
+	if (resident)
+		resident->channel.shared
+			->plain_kernels[hash_bits(kernel_object, PLAIN_KERNEL_BITS)] =
 			plain ? kernel_object : 0;
 }
 
@@ -84,7 +85,7 @@ static void flush(struct source *source, struct process *process, const struct e
 	if (exited && end->detail == EXIT_UNSEEN)
 		signal = ((struct agents *)source)->expected_signal;
 	if (process->source_data)
-		member_flush(process->source_data, signal);
+		resident_flush(process->source_data, signal);
 }
 
 static void hang_up(void *caller)
@@ -102,9 +103,9 @@ int agents_open(const struct capture_options *options, bool beside_bpf, struct a
 	agents->beside_bpf = beside_bpf;
 	agents->callers = g_array_new(false, false, sizeof(struct caller));
 	g_array_set_clear_func(agents->callers, hang_up);
-	agents->members = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)member_free);
+	agents->residents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)resident_free);
 	agents->strays = strays_new(options->launch->pid, &agents->setup);
-	err = agent_setup_open(&agents->setup, options, beside_bpf ? 0 : member_smi_mask());
+	err = agent_setup_open(&agents->setup, options, beside_bpf ? 0 : resident_smi_mask());
 	if (!err && options->replace_code)
 		err = replacements_open(options->replace_code, &agents->replacements);
 	if (err)
@@ -134,17 +135,17 @@ void agents_wait(struct agents *agents, int milliseconds)
 	struct pollfd sockets[1 + CALLERS_MAX] = { { agents->setup.listener, POLLIN, 0 } };
 
 	for (u32 i = 0; i < agents->callers->len; i++)
-		sockets[1 + i] = (struct pollfd){
-			g_array_index(agents->callers, struct caller, i).socket, POLLIN, 0
-		};
+		sockets[1 + i] =
+			(struct pollfd){ g_array_index(agents->callers, struct caller, i).socket,
+					 POLLIN, 0 };
 	poll(sockets, 1 + agents->callers->len, milliseconds);
 }
 
-static void end_if_gone(struct agents *agents, struct member *member)
+static void end_if_gone(struct agents *agents, struct resident *resident)
 {
 	struct event end;
 
-	if (!agents->beside_bpf && member_has_ended(member, agents->options->launch, &end))
+	if (!agents->beside_bpf && resident_has_ended(resident, agents->options->launch, &end))
 		decoder_feed(agents->decoder, &end);
 }
 
@@ -156,7 +157,7 @@ static int has_pid(void *tgid, void *process, void *pid)
 static int welcome(struct agents *agents, const struct ucred *peer,
 		   const struct agent_message *hello, int *descriptors)
 {
-	struct member *member = g_hash_table_lookup(agents->members, as_key(peer->pid));
+	struct resident *resident = g_hash_table_lookup(agents->residents, as_key(peer->pid));
 	struct process *process;
 	struct channel channel;
 	int err = channel_map(&channel, descriptors[0], agents->setup.ring_bytes);
@@ -164,17 +165,17 @@ static int welcome(struct agents *agents, const struct ucred *peer,
 	if (err)
 		return err;
 	/* It may have called exec. */
-	if (member)
-		end_if_gone(agents, member);
+	if (resident)
+		end_if_gone(agents, resident);
 	process = g_hash_table_find(agents->decoder->processes, has_pid, as_key(peer->pid));
 	if (!process && !agents->beside_bpf)
-		process = member_introduce(agents->decoder, peer->pid, peer->uid, peer->gid);
+		process = resident_introduce(agents->decoder, peer->pid, peer->uid, peer->gid);
 	if (!process || process->source_data) {
 		channel_unmap(&channel);
 		return process ? -EEXIST : -ESRCH;
 	}
-	g_hash_table_insert(agents->members, as_key(peer->pid),
-			    member_new(process, hello, &channel, descriptors[1]));
+	g_hash_table_insert(agents->residents, as_key(peer->pid),
+			    resident_new(process, hello, &channel, descriptors[1]));
 	descriptors[1] = -1;
 	return 0;
 }
@@ -182,16 +183,18 @@ static int welcome(struct agents *agents, const struct ucred *peer,
 static void answer(struct agents *agents, const struct caller *caller,
 		   const struct agent_message *message, int *descriptors)
 {
-	struct member *member = g_hash_table_lookup(agents->members, as_key(caller->peer.pid));
+	struct resident *resident =
+		g_hash_table_lookup(agents->residents, as_key(caller->peer.pid));
 	int err = message->version == AGENT_VERSION ? 0 : -EPROTO;
 
 	if (!err && message->purpose == AGENT_HELLO) {
 		err = welcome(agents, &caller->peer, message, descriptors);
-	} else if (!err && member && message->purpose == AGENT_SMI) {
-		member_add_smi(member, message->smi_gpu, descriptors[0]);
+	} else if (!err && resident && message->purpose == AGENT_SMI) {
+		resident_add_smi(resident, message->smi_gpu, descriptors[0]);
 		descriptors[0] = -1;
-	} else if (!err && member && message->purpose == AGENT_CODE && agents->replacements) {
-		replacements_answer(agents->replacements, member->process, message, caller->socket);
+	} else if (!err && resident && message->purpose == AGENT_CODE && agents->replacements) {
+		replacements_answer(agents->replacements, resident->process, message,
+				    caller->socket);
 	}
 	if (err) {
 		g_autofree char *detail = g_strdup_printf(
@@ -223,16 +226,17 @@ static bool serve(struct agents *agents, const struct caller *caller)
 /* Every user can see the socket's name. */
 static bool is_ours(struct agents *agents, const struct ucred *peer)
 {
-	return peer->pid > 0 && (peer->uid == geteuid() ||
-				 (!geteuid() && (peer->uid == invoker_uid() ||
-						 proc_descends(peer->pid, agents->options->launch->pid))));
+	return peer->pid > 0 &&
+	       (peer->uid == geteuid() ||
+		(!geteuid() && (peer->uid == invoker_uid() ||
+				proc_descends(peer->pid, agents->options->launch->pid))));
 }
 
 static void accept_callers(struct agents *agents)
 {
 	for (int i = agents->callers->len; i < CALLERS_MAX; i++) {
-		struct caller caller = { accept4(agents->setup.listener, NULL, NULL,
-						 SOCK_CLOEXEC | SOCK_NONBLOCK) };
+		struct caller caller = { .socket = accept4(agents->setup.listener, NULL, NULL,
+							   SOCK_CLOEXEC | SOCK_NONBLOCK) };
 		socklen_t size = sizeof(caller.peer);
 
 		if (caller.socket < 0)
@@ -248,7 +252,7 @@ static void accept_callers(struct agents *agents)
 
 bool agents_drain(struct agents *agents)
 {
-	g_autoptr(GList) members = NULL;
+	g_autoptr(GList) residents = NULL;
 	bool complete = true, roll_call = now_ns() - agents->roll_called >= ROLL_CALL_NS;
 
 	/* A caller is served a round after it came, when BPF has told of its process. */
@@ -259,9 +263,9 @@ bool agents_drain(struct agents *agents)
 			i++;
 	}
 	accept_callers(agents);
-	members = g_hash_table_get_values(agents->members);
-	for (GList *link = members; link; link = link->next) {
-		complete &= member_drain(link->data, false);
+	residents = g_hash_table_get_values(agents->residents);
+	for (GList *link = residents; link; link = link->next) {
+		complete &= resident_drain(link->data, false);
 		if (roll_call)
 			end_if_gone(agents, link->data);
 	}
@@ -270,15 +274,15 @@ bool agents_drain(struct agents *agents)
 	return complete && !agents->callers->len;
 }
 
-static void keep_vigil(void *pid, void *member, void *unused)
+static void keep_vigil(void *pid, void *resident, void *unused)
 {
-	member_keep_vigil(member);
+	resident_keep_vigil(resident);
 }
 
 void agents_tend(struct agents *agents)
 {
-	g_hash_table_foreach(agents->members, keep_vigil, NULL);
-	strays_look(agents->strays, agents->decoder, agents->members);
+	g_hash_table_foreach(agents->residents, keep_vigil, NULL);
+	strays_look(agents->strays, agents->decoder, agents->residents);
 }
 
 void agents_expect_kill(struct agents *agents, int signal)
@@ -289,7 +293,7 @@ void agents_expect_kill(struct agents *agents, int signal)
 
 void agents_stop(struct agents *agents)
 {
-	g_hash_table_remove_all(agents->members);
+	g_hash_table_remove_all(agents->residents);
 	g_array_set_size(agents->callers, 0);
 	agent_setup_close(&agents->setup);
 	if (agents->replacements)
@@ -301,7 +305,7 @@ void agents_close(struct agents *agents)
 	agent_setup_close(&agents->setup);
 	replacements_close(agents->replacements);
 	strays_free(agents->strays);
-	g_hash_table_unref(agents->members);
+	g_hash_table_unref(agents->residents);
 	g_array_unref(agents->callers);
 	g_free(agents);
 }

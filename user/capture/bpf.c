@@ -46,7 +46,9 @@ static int explain_load_failure(int err)
 	struct btf *btf;
 
 	if (err == -EPERM && geteuid())
-		return log_error(err, "tracing needs root's privileges: run it with sudo, or let the agent record a command that it launches");
+		return log_error(
+			err,
+			"tracing needs root's privileges: run it with sudo, or let the agent record a command that it launches");
 	if (err == -EPERM)
 		return log_error(
 			err,

@@ -139,10 +139,11 @@ static void record_agents(struct call *call, u64 agents, u32 count, u64 address,
 
 	for (u32 i = 0;
 	     i < count && call_read(call, agents + i * sizeof(agent), &agent, sizeof(agent)); i++)
-		record_access(call, (struct record_access){ .kind = ACCESS_ALLOW,
-							    .gpu = process_agent_gpu(call->process, agent),
-							    .address = address,
-							    .bytes = bytes });
+		record_access(call, (struct record_access){
+					    .kind = ACCESS_ALLOW,
+					    .gpu = process_agent_gpu(call->process, agent),
+					    .address = address,
+					    .bytes = bytes });
 }
 
 void buffer_attached(struct call *call)

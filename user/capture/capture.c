@@ -183,8 +183,8 @@ struct capture_status capture_status(struct capture *capture)
 	struct decoder *decoder = capture->decoder;
 
 	return (struct capture_status){ decoder->totals, g_hash_table_size(decoder->processes),
-					decoder->gpu_processes.length,
-					decoder_owes_stacks(decoder), capture->agents };
+					decoder->gpu_processes.length, decoder_owes_stacks(decoder),
+					capture->agents };
 }
 
 const struct hooks *capture_hooks(const struct capture *capture)

@@ -13,8 +13,9 @@ enum backend {
 };
 
 struct capture_options {
-	GArray *pids;	    /* of pid_t */
-	const struct launch *launch; /* if the one pid is our child, which has not yet called exec */
+	GArray *pids; /* of pid_t */
+	const struct launch
+		*launch;    /* if the one pid is our child, which has not yet called exec */
 	const char *cgroup; /* a directory, or NULL */
 	bool all;	    /* every process on the node */
 	u32 ring_bytes;

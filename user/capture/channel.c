@@ -131,7 +131,8 @@ bool channel_drain(struct channel *channel, bool ended,
 
 		if (!(word & (ENTRY_READY | ENTRY_SKIPPED)) && !ended)
 			return wait_for_writer(channel, now);
-		if (word & ENTRY_READY && copy_event((void *)copy, entry + 1, bytes - sizeof(word), now))
+		if (word & ENTRY_READY &&
+		    copy_event((void *)copy, entry + 1, bytes - sizeof(word), now))
 			consume(context, (void *)copy);
 		else if (word && !(word & ENTRY_SKIPPED))
 			channel->malformed++;

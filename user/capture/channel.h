@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The recorder's end of an agent's ring. All that is in it comes from the target, and may be false. */
+/* The recorder's end of an agent's ring. All that is in it comes from the target, and may be false.
+ */
 #ifndef GPUTRACE_CAPTURE_CHANNEL_H
 #define GPUTRACE_CAPTURE_CHANNEL_H
 

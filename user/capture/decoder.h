@@ -49,7 +49,7 @@ struct source {
 
 struct decoder_totals {
 	u64 processes; /* that had a runtime */
-	u64 strays; /* that had one without the agent */
+	u64 strays;    /* that had one without the agent */
 	u64 dispatches;
 	u64 copies;
 	u64 faults;

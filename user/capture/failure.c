@@ -134,7 +134,8 @@ void failure_kill_seen(struct process *process, struct thread *thread, const str
 
 bool failure_rehearse(struct process *process, struct thread *reader)
 {
-	struct snapshot snapshot = { process, reader, now_ns(), .full_gpu = NOT_A_GPU, .rehearsal = true };
+	struct snapshot snapshot = { process, reader, now_ns(), .full_gpu = NOT_A_GPU,
+				     .rehearsal = true };
 
 	if (process->failed || !rings_have_stalled(process, stall_ns(process)))
 		return false;

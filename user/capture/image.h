@@ -27,8 +27,8 @@ struct image {
 	char sha256[65]; /* empty if only its segments could be read */
 	char arch[64];
 	const struct image *replaces; /* or NULL */
-	u8 head[512]; /* the ELF and program headers, which are loaded unchanged */
-	int contents; /* a file, if it is to be stored; otherwise -1 */
+	u8 head[512];		      /* the ELF and program headers, which are loaded unchanged */
+	int contents;		      /* a file, if it is to be stored; otherwise -1 */
 };
 
 struct images *images_new(struct decoder *decoder);

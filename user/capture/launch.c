@@ -21,7 +21,8 @@ static bool await_release(int gate)
 	FILE *stream = fdopen(gate, "r");
 	char *variable;
 
-	for (size_t size; variable = NULL, stream && getdelim(&variable, &size, '\0', stream) > 0;) {
+	for (size_t size;
+	     variable = NULL, stream && getdelim(&variable, &size, '\0', stream) > 0;) {
 		if (!*variable)
 			return true;
 		putenv(variable);

@@ -9,7 +9,7 @@
 #include "util/log.h"
 #include "util/parcel.h"
 
-#define SUFFIX	  ".hsaco"
+#define SUFFIX ".hsaco"
 
 struct replacement {
 	char *path;
@@ -99,7 +99,8 @@ static bool is_same_blob(const struct blob *a, const struct blob *b)
 /* The application goes on using the original's names and argument layouts. NULL if it can. */
 static char *find_misfit(const struct image *original, const struct image *edited)
 {
-	g_autoptr(GHashTable) layouts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	g_autoptr(GHashTable) layouts =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	struct record_kernel kernel;
 
 	if (!edited)
@@ -139,7 +140,8 @@ static int judge(struct replacement *replacement, struct process *process,
 		return -ENOENT;
 	}
 	if (misfit) {
-		record.probe = (struct record_probe){ process->id, false, replacement->path, misfit };
+		record.probe =
+			(struct record_probe){ process->id, false, replacement->path, misfit };
 		emit(process->decoder, &record);
 		return log_error(-ENOEXEC, "cannot load %s, so pid %u gets an error instead: %s",
 				 replacement->path, process->identity.pid, misfit);
@@ -163,7 +165,8 @@ void replacements_answer(struct replacements *replacements, struct process *proc
 	if (!original)
 		log_warning("cannot read a code object of pid %u, so it is loaded as it is",
 			    process->identity.pid);
-	parcel_send(socket, &answer, sizeof(answer), replacement ? &replacement->file : NULL, !answer);
+	parcel_send(socket, &answer, sizeof(answer), replacement ? &replacement->file : NULL,
+		    !answer);
 }
 
 static void warn_if_unused(void *name, void *entry, void *unused)

@@ -275,5 +275,6 @@ static int has_been_still(void *slot, void *entry, void *since)
 
 bool rings_have_stalled(struct process *process, u64 timeout)
 {
-	return g_hash_table_find(process->rings->by_slot, has_been_still, &(u64){ now_ns() - timeout });
+	return g_hash_table_find(process->rings->by_slot, has_been_still,
+				 &(u64){ now_ns() - timeout });
 }

@@ -12,7 +12,7 @@ struct snapshot {
 	u32 full_gpu;	 /* see snapshot_depth() */
 	u64 blamed_ring; /* its address, or 0 */
 	u64 stalled_ns;	 /* from which a ring counts as stalled; 0 for never */
-	bool rehearsal; /* it writes nothing, and leaves what it reads as the thread's glimpses */
+	bool rehearsal;	 /* it writes nothing, and leaves what it reads as the thread's glimpses */
 	struct record_snapshot record;
 };
 

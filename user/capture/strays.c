@@ -138,7 +138,7 @@ static void add_children(GArray *pids, u32 pid)
 	}
 }
 
-void strays_look(struct strays *strays, struct decoder *decoder, GHashTable *members)
+void strays_look(struct strays *strays, struct decoder *decoder, GHashTable *residents)
 {
 	g_autoptr(GArray) pids = NULL;
 	u64 began = now_ns();
@@ -150,11 +150,12 @@ void strays_look(struct strays *strays, struct decoder *decoder, GHashTable *mem
 	for (u32 i = 0; i < pids->len; i++) {
 		u32 pid = g_array_index(pids, u32, i);
 
-		if (!g_hash_table_contains(members, as_key(pid)) &&
+		if (!g_hash_table_contains(residents, as_key(pid)) &&
 		    !g_hash_table_contains(strays->reported, as_key(pid)))
 			examine(strays, decoder, pid);
 		add_children(pids, pid);
 	}
-	strays->due = began + MAX(CLAMP((began - strays->began) / AGE_FACTOR, PERIOD_NS, PERIOD_MAX_NS),
-				  (now_ns() - began) * REST_FACTOR);
+	strays->due =
+		began + MAX(CLAMP((began - strays->began) / AGE_FACTOR, PERIOD_NS, PERIOD_MAX_NS),
+			    (now_ns() - began) * REST_FACTOR);
 }

@@ -8,7 +8,7 @@
 struct strays *strays_new(u32 command, const struct agent_setup *setup);
 void strays_free(struct strays *strays);
 
-/* Call this often. @members has the pids that do have an agent. */
-void strays_look(struct strays *strays, struct decoder *decoder, GHashTable *members);
+/* Call this often. @residents has the pids that do have an agent. */
+void strays_look(struct strays *strays, struct decoder *decoder, GHashTable *residents);
 
 #endif

@@ -67,7 +67,8 @@ void transfer_linear(struct call *call)
 		copy_of(call, on_engine ? CALL_ON_ENGINE : CALL_ASYNC, arg[0], arg[2], arg[4]);
 
 	/* The source's engines do the work, unless it is a CPU. */
-	copy.gpu = process_agent_gpu(call->process, arg[3]) ?: process_agent_gpu(call->process, arg[1]);
+	copy.gpu = process_agent_gpu(call->process, arg[3]) ?:
+			   process_agent_gpu(call->process, arg[1]);
 	copy.engine_mask = on_engine ? arg[8] : 0;
 	record_asynchronous(call, &copy, arg[7]);
 }
@@ -127,7 +128,7 @@ static void add_batch_parts(struct call *call, const struct hsa_batch_operation 
 		copy = copy_of(call, CALL_BATCH, dst, src, bytes);
 		copy.gpu = copy.src_memory.gpu	       ?:
 				   copy.dst_memory.gpu ?:
-							 process_agent_gpu(call->process, batch->src_agent);
+				   process_agent_gpu(call->process, batch->src_agent);
 		g_array_append_val(parts, copy);
 		if (batch->type == BATCH_SWAP) {
 			struct record_transfer back = copy_of(call, CALL_BATCH, src, dst, bytes);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,7 +29,10 @@ struct recording {
 	u64 started;
 	u64 deadline;
 	u64 command_seen;
+	u64 ended;
 	bool had_targets;
+	bool told_of_output;
+	atomic_bool finished; /* by the thread that ends the trace */
 };
 
 /* Blocked, so that every thread inherits that, and no system call is interrupted. */
@@ -129,13 +133,25 @@ static void show_status(struct recording *recording, const struct decoder_totals
 		totals->faults, totals->lost, size);
 }
 
+/* A command's fault is still worth explaining. */
+static bool output_stops_us(struct recording *recording)
+{
+	int err = trace_writer_error(recording->writer);
+
+	if (err && recording->options.command && !recording->told_of_output)
+		log_warning("cannot write %s: %s; still watching for faults",
+			    destination_path(&recording->output), g_strerror(-err));
+	recording->told_of_output = err;
+	return err && !recording->options.command;
+}
+
 static void record_until_done(struct recording *recording)
 {
 	u64 shown = 0, now = recording->started = recording->command_seen = now_ns();
 
 	recording->deadline =
 		recording->options.duration_ns ? now + recording->options.duration_ns : ~0ULL;
-	while (now < recording->deadline && !trace_writer_error(recording->writer)) {
+	while (now < recording->deadline && !output_stops_us(recording)) {
 		struct capture_status status = capture_status(recording->capture);
 
 		tell_of_incidents(recording, status.owes_stacks);
@@ -154,9 +170,10 @@ static void record_until_done(struct recording *recording)
 	}
 }
 
-static int report(const struct recording *recording, const struct decoder_totals *totals,
+static int report(const struct recording *recording, const struct capture_status *status,
 		  const struct trace_writer_totals *written, int err)
 {
+	const struct decoder_totals *totals = &status->totals;
 	g_autofree char *size = g_format_size(written->bytes);
 
 	if (!written->saved && err)
@@ -182,6 +199,12 @@ static int report(const struct recording *recording, const struct decoder_totals
 			err,
 			"stopped writing %s: %s; make room, or choose another place with -o. What was written can be decoded",
 			recording->output.path, g_strerror(-err));
+	if (status->by_agent && !totals->processes)
+		return log_error(
+			-ENOENT, "%s",
+			totals->strays ?
+				"no HSA runtime loaded the agent, so the trace is empty; the warning above says why" :
+				"no HSA runtime (libhsa-runtime64) loaded the agent; trace a program that uses the GPU, and pass HSA_TOOLS_LIB and GPUTRACE_AGENT on to it");
 	if (!totals->processes && !totals->dispatches && !totals->copies &&
 	    !totals->driver_events && !recording->options.capture.all)
 		return log_error(
@@ -227,27 +250,69 @@ static int start_writer(struct recording *recording)
 
 static int end_trace(struct recording *recording)
 {
-	u64 end = capture_stop(recording->capture);
 	struct trace_writer_totals written;
-	struct decoder_totals totals;
+	struct capture_status status;
 	bool wanted;
 	int err;
 
-	tell_of_incidents(recording, true);
 	wanted = !recording->options.only_on_fault || watch_has_incident(&recording->watch);
 	if (wanted) {
 		capture_await_stacks(recording->capture);
 		tell_of_incidents(recording, false);
 		capture_finish(recording->capture);
 	}
-	totals = capture_status(recording->capture).totals;
-	err = trace_writer_close(recording->writer, end, &written);
+	status = capture_status(recording->capture);
+	err = trace_writer_close(recording->writer, recording->ended, &written);
 	/* It was saved for a hang that came to an end. */
 	if (!wanted && written.saved)
 		written.saved = destination_withdraw(&recording->output);
 	else
 		destination_confirm(&recording->output);
-	return report(recording, &totals, &written, err);
+	return report(recording, &status, &written, err);
+}
+
+static void pass_signals_on(struct recording *recording, int milliseconds)
+{
+	const struct timespec wait = { .tv_nsec = milliseconds * NSEC_PER_MSEC };
+	siginfo_t info;
+
+	if (sigtimedwait(&recording->signals, &info, &wait) > 0)
+		pass_on(recording, &info);
+}
+
+static void *end_trace_on_thread(void *context)
+{
+	struct recording *recording = context;
+
+	end_trace(recording);
+	recording->finished = true;
+	return NULL;
+}
+
+/*
+ * A launcher kills the job as soon as one rank ends, so we stay until the trace is safe. But a file
+ * server that never answers must not hold the job's nodes, and only a thread can be left waiting.
+ */
+static int end_trace_in_time(struct recording *recording)
+{
+	GThread *thread = g_thread_try_new("save", end_trace_on_thread, recording, NULL);
+	u64 command_seen = now_ns();
+
+	if (!thread)
+		return end_trace(recording);
+	while (!recording->finished &&
+	       now_ns() - command_seen < recording->options.save_timeout_ns) {
+		pass_signals_on(recording, 2);
+		if (!launch_poll(&recording->launch, false))
+			command_seen = now_ns();
+	}
+	if (!recording->finished)
+		return log_error(
+			-ETIMEDOUT,
+			"gave up on saving %s; choose a faster place with -o, or a longer --save-timeout",
+			destination_path(&recording->output));
+	g_thread_join(thread);
+	return 0;
 }
 
 static int write_trace(struct recording *recording)
@@ -274,26 +339,26 @@ static int write_trace(struct recording *recording)
 		 !recording->options.capture.all)
 		log_warning("no HSA runtime is loaded in the target yet; waiting for one");
 	record_until_done(recording);
-	return end_trace(recording);
+	recording->ended = capture_stop(recording->capture);
+	tell_of_incidents(recording, true);
+	return recording->options.command ? end_trace_in_time(recording) : end_trace(recording);
 }
 
 /* The command runs on after the recording, and its end is ours. */
 static int end_as_command(struct recording *recording)
 {
-	const struct timespec wait = { .tv_nsec = 20 * NSEC_PER_MSEC };
-	siginfo_t info;
 	int status;
 
 	while (!launch_poll(&recording->launch, false))
-		if (sigtimedwait(&recording->signals, &info, &wait) > 0)
-			pass_on(recording, &info);
+		pass_signals_on(recording, 20);
 	status = recording->launch.wait_status;
 	return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 int cmd_record(int argc, char **argv)
 {
-	struct recording recording = { 0 };
+	/* A thread that is stuck may outlive this function. */
+	static struct recording recording;
 	struct record_options *options = &recording.options;
 	GArray *pids;
 	int err;
@@ -317,6 +382,8 @@ int cmd_record(int argc, char **argv)
 	err = capture_open(&options->capture, &recording.capture);
 	if (!err) {
 		err = write_trace(&recording);
+		if (err == -ETIMEDOUT && options->command && recording.started)
+			return end_as_command(&recording);
 		capture_close(recording.capture);
 	}
 	watch_clear(&recording.watch);

@@ -6,11 +6,11 @@
 #include "cli/record_options.h"
 #include "util/log.h"
 
-#define KEEP_DEFAULT	   (64 * MiB)
+#define KEEP_DEFAULT	     (64 * MiB)
 #define SAVE_TIMEOUT_DEFAULT (60 * NSEC_PER_SEC)
-#define RING_BYTES_DEFAULT (32 * MiB)
-#define RING_BYTES_MIN	   (256 * KiB)
-#define RING_BYTES_MAX	   (1024 * MiB)
+#define RING_BYTES_DEFAULT   (32 * MiB)
+#define RING_BYTES_MIN	     (256 * KiB)
+#define RING_BYTES_MAX	     (1024 * MiB)
 
 enum {
 	OPTION_CGROUP = 256,
@@ -41,10 +41,15 @@ static const struct argp_option option_table[] = {
 	  "Host stacks of 'none', 'memory' calls (default), or 'all', which adds launches", 0 },
 	{ "hang-timeout", OPTION_HANG_TIMEOUT, "TIME", 0,
 	  "Report a queue that holds work and does not move for this long", 0 },
-	{ "gpu-time", OPTION_GPU_TIME, NULL, 0, "Exact times for every kernel and copy of a COMMAND", 0 },
+	{ "gpu-time", OPTION_GPU_TIME, NULL, 0,
+	  "Exact times for every kernel and copy of a COMMAND", 0 },
 	{ .doc = "How:" },
-	{ "backend", OPTION_BACKEND, "WHICH", 0, "'bpf' needs root; 'agent' needs a COMMAND; 'auto' (default) takes BPF where it is permitted", 0 },
-	{ "replace-code", OPTION_REPLACE_CODE, "DIR", 0, "Load the edited files in DIR in place of the code objects that they were dumped from", 0 },
+	{ "backend", OPTION_BACKEND, "WHICH", 0,
+	  "'bpf' needs root; 'agent' needs a COMMAND; 'auto' (default) takes BPF where it is permitted",
+	  0 },
+	{ "replace-code", OPTION_REPLACE_CODE, "DIR", 0,
+	  "Load the edited files in DIR in place of the code objects that they were dumped from",
+	  0 },
 	{ "output", 'o', "FILE", 0,
 	  "Default out.bin. Expands %pid%, %hostname%, %job%, %step% and %rank%", 0 },
 	{ "duration", OPTION_DURATION, "TIME", 0, "Stop after this long: 10, 500ms, 2.5s, 5m or 1h",
@@ -53,7 +58,8 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "only-on-fault", OPTION_ONLY_ON_FAULT, NULL, 0,
 	  "Write nothing unless something goes wrong; implies --keep 64M", 0 },
-	{ "save-timeout", OPTION_SAVE_TIMEOUT, "TIME", 0, "How long to go on saving after the COMMAND has ended; default 60s", 0 },
+	{ "save-timeout", OPTION_SAVE_TIMEOUT, "TIME", 0,
+	  "How long to go on saving after the COMMAND has ended; default 60s", 0 },
 	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
 	  "The buffer of events: a power of two from 256K to 1G; default 32M", 0 },
 	{ "verbose", 'v', NULL, 0, "Say what is probed, and why a probe fails", 0 },
@@ -67,7 +73,9 @@ static const char *const stack_choices[] = {
 	[STACKS_MEMORY] = "memory", [STACKS_NONE] = "none", [STACKS_ALL] = "all", NULL
 };
 
-static const char *const backends[] = { [BACKEND_AUTO] = "auto", [BACKEND_BPF] = "bpf", [BACKEND_AGENT] = "agent", NULL };
+static const char *const backends[] = {
+	[BACKEND_AUTO] = "auto", [BACKEND_BPF] = "bpf", [BACKEND_AGENT] = "agent", NULL
+};
 
 struct unit {
 	const char *suffix;
@@ -141,21 +149,23 @@ static void parse_pids(struct argp_state *state, GArray *pids, const char *list)
 static void check_combination(struct argp_state *state, const struct record_options *options)
 {
 	const struct capture_options *capture = &options->capture;
-	const char *of_agent = capture->gpu_time ? "--gpu-time" : capture->replace_code ? "--replace-code" : NULL;
+	const char *of_agent = capture->gpu_time     ? "--gpu-time" :
+			       capture->replace_code ? "--replace-code" :
+						       NULL;
 
-		if (!!options->command + capture->all + (capture->pids->len || capture->cgroup) !=
-		    1)
-			argp_error(
-				state,
-				"say what to trace: either -- COMMAND, or -p PID or --cgroup PATH, or --all");
-		if (!g_strcmp0(options->output, "-") && (options->command || isatty(STDOUT_FILENO)))
-			argp_error(
-				state,
-				"-o - needs standard output to itself, and not on a terminal: name a file");
+	if (!!options->command + capture->all + (capture->pids->len || capture->cgroup) != 1)
+		argp_error(
+			state,
+			"say what to trace: either -- COMMAND, or -p PID or --cgroup PATH, or --all");
+	if (!g_strcmp0(options->output, "-") && (options->command || isatty(STDOUT_FILENO)))
+		argp_error(
+			state,
+			"-o - needs standard output to itself, and not on a terminal: name a file");
 	if (of_agent && capture->backend == BACKEND_BPF)
 		argp_error(state, "%s needs the agent: leave out --backend bpf", of_agent);
 	if ((of_agent || capture->backend == BACKEND_AGENT) && !options->command)
-		argp_error(state, "%s works only from a program's start: give -- COMMAND", of_agent ?: "the agent");
+		argp_error(state, "%s works only from a program's start: give -- COMMAND",
+			   of_agent ?: "the agent");
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -257,8 +267,10 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
 	if (options->only_on_fault && !options->keep)
 		options->keep = KEEP_DEFAULT;
-	if ((options->capture.stacks == STACKS_ALL || options->capture.gpu_time) && options->capture.level == LEVEL_FAULTS) {
-		log_warning("%s needs a probe on every launch, so the level is timeline", options->capture.gpu_time ? "--gpu-time" : "--stacks all");
+	if ((options->capture.stacks == STACKS_ALL || options->capture.gpu_time) &&
+	    options->capture.level == LEVEL_FAULTS) {
+		log_warning("%s needs a probe on every launch, so the level is timeline",
+			    options->capture.gpu_time ? "--gpu-time" : "--stacks all");
 		options->capture.level = LEVEL_TIMELINE;
 	}
 }

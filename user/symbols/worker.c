@@ -111,7 +111,9 @@ static int serve(int socket, int unused)
 
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_flags = SA_NOCLDSTOP }, NULL);
 	do {
-		if (parcel_receive(socket, &job, sizeof(job), fds, JOB_DESCRIPTORS) != sizeof(job) || !job.run)
+		if (parcel_receive(socket, &job, sizeof(job), fds, JOB_DESCRIPTORS) !=
+			    sizeof(job) ||
+		    !job.run)
 			return 0;
 		job.attachment = fds[2];
 		pid = fork();

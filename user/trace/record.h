@@ -187,7 +187,8 @@ struct record_code_object {
 	const char *uri;
 	u64 bytes; /* from @load_address on */
 	u32 stack;
-	const char *replaces; /* the SHA-256 of what the program asked to load, if that was another */
+	const char
+		*replaces; /* the SHA-256 of what the program asked to load, if that was another */
 };
 
 struct record_code_unload {

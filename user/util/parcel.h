@@ -57,10 +57,10 @@ static inline ssize_t parcel_receive(int socket, void *body, size_t size, int *d
 	return length < 0 ? -errno : length;
 }
 
-/* For a socket that has no file. Returns the address's size. */
+/* For a socket that has no file, and a short name. Returns the address's size. */
 static inline socklen_t abstract_address(struct sockaddr_un *address, const char *name)
 {
-	size_t length = strnlen(name, sizeof(address->sun_path) - 1);
+	size_t length = strlen(name);
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	memcpy(address->sun_path + 1, name, length);

@@ -6,7 +6,7 @@
 #include "capture/driver.h"
 #include "capture/failure.h"
 #include "capture/hooks.h"
-#include "capture/member.h"
+#include "capture/resident.h"
 #include "capture/signal.h"
 #include "capture/smi.h"
 #include "util/clock.h"
@@ -19,7 +19,7 @@
 /* Those that name a process, and so cannot come twice */
 #define OWN_SIGHTS (smi_sights() & ~(1ULL << SIGHT_FAULTING_GPU | 1ULL << SIGHT_RESET))
 
-struct process *member_introduce(struct decoder *decoder, u32 pid, u32 uid, u32 gid)
+struct process *resident_introduce(struct decoder *decoder, u32 pid, u32 uid, u32 gid)
 {
 	g_autofree char *status = proc_read(pid, "status"), *name = proc_read(pid, "comm");
 	struct process_event identity = {
@@ -41,49 +41,50 @@ struct process *member_introduce(struct decoder *decoder, u32 pid, u32 uid, u32 
 	return g_hash_table_lookup(decoder->processes, as_key(pid));
 }
 
-struct member *member_new(struct process *process, const struct agent_message *hello,
-			  const struct channel *channel, int memory)
+struct resident *resident_new(struct process *process, const struct agent_message *hello,
+			      const struct channel *channel, int memory)
 {
 	g_autoptr(GArray) maps = maps_read(process->identity.pid);
 	const struct mapping *runtime = maps_find(maps, hello->hello.runtime);
-	struct member *member = g_new0(struct member, 1);
+	struct resident *resident = g_new0(struct resident, 1);
 
-	member->process = process;
-	member->channel = *channel;
-	/* Yama may keep even an ancestor out. Root needs no help, and trusts no file of a user's. */
+	resident->process = process;
+	resident->channel = *channel;
+	/* Yama may keep even an ancestor out. Root needs no help, and trusts no file of a user's.
+	 */
 	if (geteuid() && process->memory < 0)
 		process->memory = memory;
 	else
 		close(memory);
 	process_open(process);
-	process->source_data = member;
+	process->source_data = resident;
 	process->inspected = process->sees_driver = true;
 	process->coverage = COVERED;
 	process->loader_debug = hello->hello.loader_debug;
 	process_adopt(process, maps, runtime ? runtime->path : "");
 	devices_find_open(process);
-	return member;
+	return resident;
 }
 
-void member_free(struct member *member)
+void resident_free(struct resident *resident)
 {
-	member->process->source_data = NULL;
-	channel_unmap(&member->channel);
-	smi_close(member->smi);
-	g_clear_pointer(&member->vigil.glimpses, g_hash_table_unref);
-	g_free(member);
+	resident->process->source_data = NULL;
+	channel_unmap(&resident->channel);
+	smi_close(resident->smi);
+	g_clear_pointer(&resident->vigil.glimpses, g_hash_table_unref);
+	g_free(resident);
 }
 
-u64 member_smi_mask(void)
+u64 resident_smi_mask(void)
 {
 	return smi_mask(OWN_SIGHTS);
 }
 
-void member_add_smi(struct member *member, u32 gpu, int fd)
+void resident_add_smi(struct resident *resident, u32 gpu, int fd)
 {
 	g_autofree char *path = proc_fd_path(fd), *kind = g_file_read_link(path, NULL);
 	struct record record = { .type = RECORD_PROBE };
-	struct process *process = member->process;
+	struct process *process = resident->process;
 	bool works = !g_strcmp0(kind, SMI_FILE);
 
 	record.probe = (struct record_probe){
@@ -91,20 +92,20 @@ void member_add_smi(struct member *member, u32 gpu, int fd)
 		works ? "the process's own evictions and migrations" :
 			"the driver refuses them, so evictions and migrations will go unseen"
 	};
-	if (!member->smi)
+	if (!resident->smi)
 		emit(process->decoder, &record);
-	member->smi = member->smi ?: smi_new(OWN_SIGHTS, process);
+	resident->smi = resident->smi ?: smi_new(OWN_SIGHTS, process);
 	if (works && !process->decoder->driver)
 		driver_start(process->decoder, NULL);
 	if (works)
-		smi_add(member->smi, gpu, fd);
+		smi_add(resident->smi, gpu, fd);
 	else if (fd >= 0)
 		close(fd);
 }
 
 static void consume(void *context, struct event *event)
 {
-	struct process *process = ((struct member *)context)->process;
+	struct process *process = ((struct resident *)context)->process;
 	struct gap_event *gap = (void *)event;
 
 	event->tgid = process->identity.event.tgid;
@@ -119,26 +120,26 @@ static void consume(void *context, struct event *event)
 	}
 }
 
-static void count_losses(struct member *member)
+static void count_losses(struct resident *resident)
 {
-	struct decoder *decoder = member->process->decoder;
+	struct decoder *decoder = resident->process->decoder;
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		decoder_tally_lost(decoder, kind,
-				   MAX(member->channel.shared->lost[kind], member->lost[kind]),
-				   &member->lost[kind]);
-	decoder_tally_lost(decoder, LOSS_STATE, member->channel.malformed, &member->malformed);
+				   MAX(resident->channel.shared->lost[kind], resident->lost[kind]),
+				   &resident->lost[kind]);
+	decoder_tally_lost(decoder, LOSS_STATE, resident->channel.malformed, &resident->malformed);
 }
 
-bool member_drain(struct member *member, bool ended)
+bool resident_drain(struct resident *resident, bool ended)
 {
 	bool complete;
 
-	count_losses(member);
-	if (member->smi)
-		smi_read(member->smi, member->process->decoder);
-	complete = channel_drain(&member->channel, ended, consume, member);
-	count_losses(member);
+	count_losses(resident);
+	if (resident->smi)
+		smi_read(resident->smi, resident->process->decoder);
+	complete = channel_drain(&resident->channel, ended, consume, resident);
+	count_losses(resident);
 	return complete;
 }
 
@@ -151,33 +152,34 @@ static bool is_gone(const struct process *process)
 }
 
 /* The agent leaves signals alone, so nothing happens between a kill and the end. */
-void member_keep_vigil(struct member *member)
+void resident_keep_vigil(struct resident *resident)
 {
 	struct thread fresh = { 0 };
 	GHashTable *stale;
 
-	if (now_ns() - member->watched_at < VIGIL_PERIOD_NS)
+	if (now_ns() - resident->watched_at < VIGIL_PERIOD_NS)
 		return;
-	member->watched_at = now_ns();
-	failure_rehearse(member->process, &fresh);
+	resident->watched_at = now_ns();
+	failure_rehearse(resident->process, &fresh);
 	stale = fresh.glimpses;
-	if (!is_gone(member->process)) {
-		stale = member->vigil.glimpses;
-		member->vigil = fresh;
+	if (!is_gone(resident->process)) {
+		stale = resident->vigil.glimpses;
+		resident->vigil = fresh;
 	}
 	if (stale)
 		g_hash_table_unref(stale);
 }
 
-bool member_has_ended(const struct member *member, const struct launch *launch, struct event *end)
+bool resident_has_ended(const struct resident *resident, const struct launch *launch,
+			struct event *end)
 {
-	const struct process_event *identity = &member->process->identity;
+	const struct process_event *identity = &resident->process->identity;
 	u64 flags, status;
 	u32 said;
 
-	if (!is_gone(member->process))
+	if (!is_gone(resident->process))
 		return false;
-	said = member->channel.shared->exit_status;
+	said = resident->channel.shared->exit_status;
 	status = proc_stat_number(identity->pid, STAT_EXIT_CODE);
 	flags = proc_stat_number(identity->pid, STAT_FLAGS);
 	*end = (struct event){ now_ns(), .pid_tgid = identity->event.pid_tgid, EVENT_EXIT };
@@ -188,14 +190,14 @@ bool member_has_ended(const struct member *member, const struct launch *launch, 
 	else if (said & CHANNEL_EXITED)
 		end->detail = (said & 0xff) << 8;
 	else
-		end->detail = flags && member->process->memory >= 0 ? EXIT_BY_EXEC : EXIT_UNSEEN;
+		end->detail = flags && resident->process->memory >= 0 ? EXIT_BY_EXEC : EXIT_UNSEEN;
 	return true;
 }
 
-void member_flush(struct member *member, int signal)
+void resident_flush(struct resident *resident, int signal)
 {
-	member_drain(member, true);
-	if (signal && member->vigil.glimpses)
-		failure_kill_seen(member->process, &member->vigil, &(struct event){ .detail = signal },
-				  now_ns());
+	resident_drain(resident, true);
+	if (signal && resident->vigil.glimpses)
+		failure_kill_seen(resident->process, &resident->vigil,
+				  &(struct event){ .detail = signal }, now_ns());
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A process whose agent has called. */
-#ifndef GPUTRACE_CAPTURE_MEMBER_H
-#define GPUTRACE_CAPTURE_MEMBER_H
+#ifndef GPUTRACE_CAPTURE_RESIDENT_H
+#define GPUTRACE_CAPTURE_RESIDENT_H
 
 #include "capture/channel.h"
 #include "capture/launch.h"
 #include "capture/process.h"
 
-struct member {
+struct resident {
 	struct process *process;
 	struct channel channel;
 	struct smi *smi;
@@ -19,23 +19,24 @@ struct member {
 };
 
 /* Tells the decoder of the process, as BPF would. */
-struct process *member_introduce(struct decoder *decoder, u32 pid, u32 uid, u32 gid);
+struct process *resident_introduce(struct decoder *decoder, u32 pid, u32 uid, u32 gid);
 /* Puts it in the trace. Takes over @memory, and @channel. */
-struct member *member_new(struct process *process, const struct agent_message *hello,
-			  const struct channel *channel, int memory);
-void member_free(struct member *member);
+struct resident *resident_new(struct process *process, const struct agent_message *hello,
+			      const struct channel *channel, int memory);
+void resident_free(struct resident *resident);
 
 /* The SMI events that a process can see of itself, as a mask for its descriptors */
-u64 member_smi_mask(void);
+u64 resident_smi_mask(void);
 /* Takes over @fd, which is -1 if the driver refused. */
-void member_add_smi(struct member *member, u32 gpu, int fd);
+void resident_add_smi(struct resident *resident, u32 gpu, int fd);
 
-bool member_drain(struct member *member, bool ended);
-void member_keep_vigil(struct member *member);
+bool resident_drain(struct resident *resident, bool ended);
+void resident_keep_vigil(struct resident *resident);
 
 /* If its address space has gone, fills in the event that says how. */
-bool member_has_ended(const struct member *member, const struct launch *launch, struct event *end);
+bool resident_has_ended(const struct resident *resident, const struct launch *launch,
+			struct event *end);
 /* Feeds the last of its events, and its stalled rings if it died of @signal. */
-void member_flush(struct member *member, int signal);
+void resident_flush(struct resident *resident, int signal);
 
 #endif
