@@ -39,6 +39,7 @@ struct machine {
 	int gpus;
 	int target; /* gfx_target_version */
 	bool small_bar;
+	bool logs_code;
 	bool driver;
 	bool pfnmap;
 	enum read_index_mode read_index;

@@ -35,6 +35,7 @@ enum {
 	OPTION_LOG,
 	OPTION_PFNMAP,
 	OPTION_READ_INDEX,
+	OPTION_LOG_CODE,
 	OPTION_SMALL_BAR
 };
 
@@ -51,6 +52,7 @@ static const struct argp_option option_table[] = {
 	{ "log", OPTION_LOG, "FILE", 0, "Write what the GPUs executed, as JSON Lines", 0 },
 	{ "pfnmap", OPTION_PFNMAP, NULL, 0, "In the guest, map VRAM as the real driver does", 0 },
 	{ "read-index", OPTION_READ_INDEX, "MODE", 0, "early (default), late or lazy", 0 },
+	{ "log-code", OPTION_LOG_CODE, NULL, 0, "Log each kernel's first instruction", 0 },
 	{ "small-bar", OPTION_SMALL_BAR, NULL, 0, "Hide VRAM from the CPU", 0 },
 	{ 0 },
 };
@@ -116,6 +118,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			machine.read_index = READ_INDEX_LAZY;
 		else
 			argp_error(state, "--read-index takes early, late or lazy");
+		return 0;
+	case OPTION_LOG_CODE:
+		machine.logs_code = true;
 		return 0;
 	case OPTION_SMALL_BAR:
 		machine.small_bar = true;

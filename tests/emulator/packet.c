@@ -9,6 +9,7 @@
 #include "packet.h"
 
 #define VENDOR_FORMAT_PM4 1
+#define CODE_ENTRY_OFFSET 16 /* in a kernel descriptor */
 #define UNKNOWN_KERNEL_NS (3 * NSEC_PER_USEC)
 #define BARRIER_NS	  NSEC_PER_USEC
 
@@ -177,6 +178,16 @@ static void add_to_words(struct device *device, u64 address, u32 count, u32 adde
 	}
 }
 
+static void log_first_instruction(struct device *device, u64 descriptor)
+{
+	u32 instruction;
+	s64 entry;
+
+	if (!device_peek(device, descriptor + CODE_ENTRY_OFFSET, &entry, sizeof(entry)) &&
+	    !device_peek(device, descriptor + entry, &instruction, sizeof(instruction)))
+		log_address("first_instruction", instruction);
+}
+
 static void log_packet(struct queue *queue, const struct packet *packet, u64 end_ns)
 {
 	const hsa_kernel_dispatch_packet_t *dispatch = &packet->slot.dispatch;
@@ -192,6 +203,8 @@ static void log_packet(struct queue *queue, const struct packet *packet, u64 end
 			   dispatch->grid_size_z);
 		log_triple("workgroup", dispatch->workgroup_size_x, dispatch->workgroup_size_y,
 			   dispatch->workgroup_size_z);
+		if (machine.logs_code)
+			log_first_instruction(queue->device, dispatch->kernel_object);
 	} else {
 		log_begin(slot_is_barrier(&packet->slot) ? "barrier" : "vendor", queue->device,
 			  packet->start_ns, end_ns);

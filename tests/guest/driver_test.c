@@ -224,3 +224,39 @@ EMULATOR_TEST(without_btf_an_older_process_is_found_by_its_pasid)
 	ASSERT_EQ(1, incidents()->len);
 	EXPECT_NE(NULL, the_one(incidents(), "kind=vm-fault cause=read-only interrupt~gfxhub"));
 }
+
+/* The agent's events and the driver's are of one process. */
+EMULATOR_TEST(gpu_time_combines_with_the_driver)
+{
+	GPtrArray *decoded, *dispatches;
+
+	NEEDS_DRIVER();
+	ASSERT_TRUE(ended_with(
+		with_driver(WITHOUT_BTF, GPUS,
+			    "ulimit -c 0; cases hsa_faults ^read_only$ | record_each --gpu-time"),
+		0));
+	ASSERT_EQ(1, incidents()->len);
+	EXPECT_NE(NULL, the_one(incidents(), "kind=vm-fault cause=read-only interrupt~gfxhub"));
+	decoded = decode_trace("out.bin");
+	dispatches = of_type(decoded, "dispatch");
+	EXPECT_EQ(1, of_type(decoded, "process")->len);
+	EXPECT_GT(count_with(dispatches, "timing", "exact"), 100);
+}
+
+EMULATOR_TEST(the_agent_brings_a_users_own_evictions_and_migrations)
+{
+	NEEDS_DRIVER();
+	ASSERT_TRUE(ended_with(
+		with_driver(
+			WITHOUT_BTF, GPUS,
+			"setpriv --reuid 65534 --regid 65534 --clear-groups \\\n"
+			"gputrace record -- queues --gate $PWD >app.out & recorder=$!\n"
+			"await test -e ready; app=$(pgrep -P $recorder queues)\n"
+			"driver evict pid=$app trigger=1; driver restore pid=$app\n"
+			"for verb in start end; do\n"
+			"driver migrate_$verb pid=$app page=0x7f0000100 pages=512 from=0 to=$GPU_0 trigger=1; done\n"
+			"expect type=eviction pid=$app gpu=0 trigger=userptr\n"
+			"expect type=migration pid=$app gpu=0 bytes=2097152; touch go; wait $recorder"),
+		0));
+	EXPECT_EQ(0, count_unmet(decode_trace("out.bin")));
+}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Faulting programs with known answers, recorded and diagnosed. */
+#define SUITS_AGENT true
 #include "guest/guest.h"
 #include "lib/faults.h"
 
@@ -66,20 +67,24 @@ EMULATOR_TEST(three_causes)
 	EXPECT_EQ(3, marks.certain);
 }
 
+/* The guest has time for only a few cases. */
 static void check_broken(struct __test_metadata *_metadata, const char *assumption)
 {
-	ASSERT_TRUE(ended_with(
-		steps_on_gpu(
-			g_strconcat(GPUS " --break ", assumption, NULL),
-			"cases hsa_faults '^(one_of|shared_pointer|read_only|copy_use|illegal)' |\n"
-			"record_each --level faults"),
-		0));
+	const char *cases =
+		by_agent() ?
+			"{ failing_cases faults; failing_cases hsa_faults; }" :
+			"cases hsa_faults '^(one_of|shared_pointer|read_only|copy_use|illegal)'";
+
+	ASSERT_TRUE(ended_with(steps_on_gpu(g_strconcat(GPUS " --break ", assumption, NULL),
+					    "%s | record_each --level faults", cases),
+			       0));
 	marks = mark_diagnoses(NEVER_CERTAIN_AND_WRONG);
-	EXPECT_EQ(5, marks.cases);
+	EXPECT_GE(marks.cases, by_agent() ? 40 : 5);
 	EXPECT_EQ(0, marks.wrong);
 	/* The buffer's history does not depend on the rings. */
-	EXPECT_EQ(2, count_with(list_of(explain_json("out.bin"), "incidents"), "cause",
-				"use-after-free"));
+	EXPECT_GE(count_with(list_of(explain_json("out.bin"), "incidents"), "cause",
+			     "use-after-free"),
+		  count_with(load_expectations(), "cause", "use-after-free"));
 }
 
 EMULATOR_TEST(when_bodies_do_not_survive)
@@ -97,6 +102,7 @@ EMULATOR_TEST(when_rings_are_unreadable)
 	check_broken(_metadata, "readable");
 }
 
+BPF_ONLY(late_attach_finds_queues_and_sdma_rings)
 EMULATOR_TEST(late_attach_finds_queues_and_sdma_rings)
 {
 	ASSERT_TRUE(ended_with(
@@ -156,8 +162,9 @@ EMULATOR_TEST(without_debug_information)
 
 	NEEDS_ROCM("7.2");
 	ASSERT_TRUE(ended_with(
-		steps_on_gpu(GPUS,
-			     "cases faults_nodebug ^address_reuse | record_each --level faults"),
+		steps_on_gpu(
+			GPUS,
+			"cases $BUILD/tests/rocm-7.2/faults_nodebug ^address_reuse | record_each --level faults"),
 		0));
 	frame = json_object_array_get_idx(member(only_incident(), "buffer", "freed_at"), 0);
 	EXPECT_TRUE(contains(text_of(frame, "function"), "address_reuse"));

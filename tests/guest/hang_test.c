@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Queues that hold work and do not move. */
+#define SUITS_AGENT true
 #include "guest/guest.h"
 #include "lib/faults.h"
 
@@ -8,6 +9,7 @@
 	"has() { [ \"$(grep -cs \"$1\" $2)\" = $3 ]; }\n" \
 	"hang() { rm -f ready; start \"$@\"; pids+=\" $app\"; }\n"
 
+BPF_ONLY(timeout_names_the_kernel_or_the_signal)
 EMULATOR_TEST(timeout_names_the_kernel_or_the_signal)
 {
 	struct marks marks;
@@ -56,6 +58,7 @@ EMULATOR_TEST(sigusr1_takes_a_snapshot_and_spares_the_job)
 }
 
 /* The launcher kills the ranks themselves, and the recorder hears of it only from the kernel. */
+BPF_ONLY(at_the_time_limit_the_rank_that_differs_is_named)
 EMULATOR_TEST(at_the_time_limit_the_rank_that_differs_is_named)
 {
 	struct result result = steps_on_gpu(

@@ -215,7 +215,8 @@ GUEST_TEST(no_runtime)
 
 GUEST_TEST(no_privileges)
 {
-	struct result result = steps("setpriv --reuid 65534 gputrace record -- touch ran");
+	struct result result =
+		steps("setpriv --reuid 65534 gputrace record --backend bpf -- touch ran");
 
 	EXPECT_TRUE(ended_with(result, 1));
 	EXPECT_TRUE(contains(result.err, "run it with sudo"));

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/guest.h"
 #include "trace/reader.h"
 
+#define AS_NOBODY "setpriv --reuid 65534 --regid 65534 --clear-groups env HOME=\"$PWD\""
+
 bool on_hardware(void)
 {
 	return !g_strcmp0(g_getenv("HARDWARE"), "1");
+}
+
+bool by_agent(void)
+{
+	return !g_strcmp0(g_getenv("BACKEND"), "agent");
 }
 
 bool may_load_bpf(void)
@@ -25,7 +33,7 @@ __printf(2, 0) static struct result
 	g_autofree char *script = g_strconcat(". \"$TOP/tests/lib/steps.sh\"\n", commands, NULL);
 	g_autofree char *quoted = g_shell_quote(script);
 
-	return run("%s bash -c %s", launcher, quoted);
+	return run("%s %s bash -c %s", launcher, by_agent() && !geteuid() ? AS_NOBODY : "", quoted);
 }
 
 struct result steps(const char *format, ...)

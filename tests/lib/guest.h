@@ -8,6 +8,8 @@
 /* Only in the guest, or where somebody asked for HARDWARE=1. */
 bool may_load_bpf(void);
 bool on_hardware(void);
+/* With BACKEND=agent, steps run without privileges. */
+bool by_agent(void);
 
 /* Runs bash commands that can use the functions in tests/lib/steps.sh, and stop at an error. */
 __printf(1, 2) struct result steps(const char *format, ...);

@@ -53,7 +53,12 @@ launched() {
 	gputrace record -- "$@" >app.out
 }
 
+# The agent cannot attach, so there the same workload is launched.
 attached() {
+	if [ "${BACKEND:-}" = agent ]; then
+		launched "$@"
+		return
+	fi
 	start "$@"
 	attach -p "$app"
 	finish

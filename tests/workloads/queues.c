@@ -53,12 +53,12 @@ struct producer {
 static long threads = 1, packets = 300, queue_count = 1, ring_size = 1024, batch = 1, gpus = 1;
 static long kernel_us = 10;
 static const char *doorbell = "screlease", *from = "file", *code;
-static bool signals, watch, stale_doorbell;
+static bool signals, one_counter, watch, stale_doorbell;
 
 static void (*ring_doorbell)(hsa_signal_t signal, hsa_signal_value_t value);
 static struct kernel kernels[MAX_GPUS][CHOSEN_KERNELS];
 static struct target *targets;
-static hsa_signal_t zero_signal, one_signal;
+static hsa_signal_t zero_signal, one_signal, countdown;
 
 static u64 reserve(hsa_queue_t *queue, u64 count)
 {
@@ -111,6 +111,7 @@ static union packet make_dispatch(struct producer *producer, const struct target
 			.grid_size_z = 1,
 			.kernel_object = kernels[target->gpu][n % CHOSEN_KERNELS].object,
 			.kernarg_address = producer->arguments,
+			.completion_signal = countdown,
 		},
 	};
 
@@ -262,6 +263,7 @@ static void configure(char **argv)
 		{ "from", .text = &from },
 		{ "code", .text = &code },
 		{ "signals", .flag = &signals },
+		{ "countdown", .flag = &one_counter },
 		{ "watch", .flag = &watch },
 		{ "stale-doorbell", .flag = &stale_doorbell },
 		{ 0 },
@@ -289,6 +291,8 @@ int main(int argc, char **argv)
 		load_kernels(gpu, code, !strcmp(from, "memory"), kernels[gpu]);
 	zero_signal = create_signal(0);
 	one_signal = create_signal(1);
+	if (one_counter)
+		countdown = create_signal(threads * (packets - packets / OTHER_PACKET_EVERY));
 	counter = allocate_shared(platform.system, sizeof(*counter));
 	*counter = 0;
 	producers = create_producers(counter);
@@ -302,8 +306,13 @@ int main(int argc, char **argv)
 		MUST(pthread_join(producers[i].thread, NULL));
 		dispatches += producers[i].dispatches;
 	}
-	drain_queues();
+	if (one_counter)
+		wait_for_zero(countdown);
+	else
+		drain_queues();
 	REQUIRE(*counter == (code ? 0 : dispatches));
+	if (one_counter)
+		drain_queues();
 	for (long i = 0; i < queue_count; i++)
 		MUST(hsa_queue_destroy(targets[i].queue));
 	free(producers);

@@ -38,6 +38,7 @@ void strays_free(struct strays *strays)
 }
 
 struct signs {
+	bool has_runtime;
 	bool uses_gpu;
 	bool has_queue; /* so its runtime is past loading tools */
 	bool has_channel;
@@ -55,6 +56,7 @@ static struct signs read_signs(u32 pid)
 		/* The one page of registers that it maps earlier has a GPU too. */
 		signs.has_queue |= mapping->end - mapping->start > PAGE_BYTES &&
 				   maps_doorbell_gpu(maps, mapping->start);
+		signs.has_runtime |= !!strstr(mapping->path, "libhsa-runtime64");
 		signs.has_channel |= g_str_has_prefix(mapping->path, "/memfd:gputrace-agent");
 		signs.has_register |= !!strstr(mapping->path, "librocprofiler-register");
 	}
@@ -110,7 +112,7 @@ static void examine(struct strays *strays, struct decoder *decoder, u32 pid)
 	g_autofree char *reason = NULL, *name = NULL, *detail = NULL;
 	struct signs signs = read_signs(pid);
 
-	reason = (signs.uses_gpu || signs.has_queue) && !signs.has_channel ?
+	reason = signs.has_runtime && signs.uses_gpu && !signs.has_channel ?
 			 find_reason(strays, pid, &signs) :
 			 NULL;
 	if (!reason)

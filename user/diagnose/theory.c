@@ -113,7 +113,11 @@ static void consider_live(struct theorist *theorist, const struct extent *extent
 	if (extent->origin == BUFFER_RESERVED ||
 	    !overlaps_page(extent->address, extent->bytes, theorist->page))
 		return;
-	if (!is_reachable_from(extent, fault->gpu))
+	/* Before ROCm 7, HIP frees it by unmapping it, with no word to the runtime. */
+	if (extent->origin == BUFFER_MANAGED && fault->mapping.flags == MAPPING_KNOWN &&
+	    !fault->mapping.end)
+		propose(theorist, CAUSE_USE_AFTER_FREE, extent, PRIOR_FREED, false);
+	else if (!is_reachable_from(extent, fault->gpu))
 		propose(theorist, CAUSE_NO_PEER_ACCESS, extent, PRIOR_LIVE, extent->allocated_at);
 	/* The driver's flag says only that it was a write. */
 	else if (extent->read_only || host_read_only)

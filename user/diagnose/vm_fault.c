@@ -62,6 +62,8 @@ static char *locate_in_extent(const struct inquiry *inquiry, const struct theory
 	case CAUSE_HOST_POINTER:
 		return g_strdup_printf("%s, by its host address 0x%llx; the GPU's is 0x%llx", place,
 				       extent->host_address, extent->address);
+	case CAUSE_USE_AFTER_FREE:
+		return g_strdup_printf("%s that the process had unmapped", place);
 	case CAUSE_NO_PEER_ACCESS:
 		return g_strdup_printf("%s, which %s can reach", place, gpus);
 	case CAUSE_READ_ONLY:
@@ -292,7 +294,7 @@ static void note_limits(const struct inquiry *inquiry, const struct charge *best
 			incident,
 			"the runtime pinned this memory by itself for one copy, and unpinned it %s later",
 			time_in_words(extent->freed_at - extent->allocated_at).text);
-	if (best->theory.cause == CAUSE_USE_AFTER_FREE)
+	if (best->theory.cause == CAUSE_USE_AFTER_FREE && extent && extent->freed_at)
 		incident_add_note(
 			incident,
 			"\"freed\" is where the runtime got the memory back; a free into a pool or caching allocator came earlier, and cannot be seen");

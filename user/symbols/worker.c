@@ -54,7 +54,9 @@ static int become(const struct credentials *user)
 	if (!user->uid)
 		capabilities[0].effective = capabilities[0].permitted =
 			user->capabilities & FILE_PRIVILEGES;
-	if (!geteuid() && (setgroups(user->group_count, user->groups) || setgid(user->gid)))
+	/* The root of a container without privileges cannot change its groups, and need not. */
+	if (!geteuid() &&
+	    ((setgroups(user->group_count, user->groups) && user->uid) || setgid(user->gid)))
 		return -errno;
 	if (setuid(user->uid) || syscall(SYS_capset, &header, capabilities) ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0))

@@ -157,6 +157,9 @@ static void managed_use_after_free(void)
 	MUST_AT(victim.allocated, hipMallocManaged(&victim.address, LARGE_BYTES));
 	use_correctly(0, victim.address);
 	MUST_AT(victim.freed, hipFree(victim.address));
+	/* Older ones only unmap it. */
+	if (rocm_major < 7)
+		victim.freed = {};
 	unpack_victim(STALE_OFFSET);
 }
 
