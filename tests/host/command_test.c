@@ -73,6 +73,7 @@ TEST_F(command, install_honours_prefix_and_destdir)
 	ASSERT_TRUE(ended_with(result, 0));
 	EXPECT_STREQ("./opt/g/bin/gputrace\n"
 		     "./opt/g/bin/gputrace-asm\n"
+		     "./opt/g/lib/gputrace/libgputrace-agent.so\n"
 		     "./opt/g/share/man/man1/gputrace-asm.1\n"
 		     "./opt/g/share/man/man1/gputrace-code.1\n"
 		     "./opt/g/share/man/man1/gputrace-decode.1\n"
