@@ -190,6 +190,24 @@ EMULATOR_TEST(arguments_and_rings_in_vram)
 		"export HIP_FORCE_DEV_KERNARG=1 HSA_ALLOCATE_QUEUE_DEV_MEM=1\n" USE_AFTER_FREE);
 }
 
+/* The agent's events and the driver's are of one process. */
+EMULATOR_TEST(gpu_time_combines_with_the_driver)
+{
+	GPtrArray *decoded, *dispatches;
+
+	NEEDS_DRIVER();
+	ASSERT_TRUE(ended_with(
+		with_driver("", GPUS,
+			    "ulimit -c 0; cases hsa_faults ^read_only$ | record_each --gpu-time"),
+		0));
+	ASSERT_EQ(1, incidents()->len);
+	EXPECT_NE(NULL, the_one(incidents(), "kind=vm-fault cause=read-only interrupt~gfxhub"));
+	decoded = decode_trace("out.bin");
+	dispatches = of_type(decoded, "dispatch");
+	EXPECT_EQ(1, of_type(decoded, "process")->len);
+	EXPECT_GT(count_with(dispatches, "timing", "exact"), 100);
+}
+
 /* Linux 5.10 has no test module, and its driver no BTF. */
 EMULATOR_TEST(hooks_attach_to_the_plain_module)
 {
@@ -223,24 +241,6 @@ EMULATOR_TEST(without_btf_an_older_process_is_found_by_its_pasid)
 		0));
 	ASSERT_EQ(1, incidents()->len);
 	EXPECT_NE(NULL, the_one(incidents(), "kind=vm-fault cause=read-only interrupt~gfxhub"));
-}
-
-/* The agent's events and the driver's are of one process. */
-EMULATOR_TEST(gpu_time_combines_with_the_driver)
-{
-	GPtrArray *decoded, *dispatches;
-
-	NEEDS_DRIVER();
-	ASSERT_TRUE(ended_with(
-		with_driver(WITHOUT_BTF, GPUS,
-			    "ulimit -c 0; cases hsa_faults ^read_only$ | record_each --gpu-time"),
-		0));
-	ASSERT_EQ(1, incidents()->len);
-	EXPECT_NE(NULL, the_one(incidents(), "kind=vm-fault cause=read-only interrupt~gfxhub"));
-	decoded = decode_trace("out.bin");
-	dispatches = of_type(decoded, "dispatch");
-	EXPECT_EQ(1, of_type(decoded, "process")->len);
-	EXPECT_GT(count_with(dispatches, "timing", "exact"), 100);
 }
 
 EMULATOR_TEST(the_agent_brings_a_users_own_evictions_and_migrations)

@@ -41,7 +41,7 @@ TEST_F(command, bad_input_names_cause_and_cure)
 		{ "record --cgroup /absent", STATUS_FAILURE,
 		  "give its directory under /sys/fs/cgroup" },
 		{ "record --cgroup /", STATUS_FAILURE, "is not a version 2 cgroup" },
-		{ "record -- touch ran", STATUS_FAILURE, "privilege" },
+		{ "record --backend bpf -- touch ran", STATUS_FAILURE, "privilege" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
