@@ -33,8 +33,12 @@ $(GUARD): $(GUARD).o
 
 # The self-test loads a runtime into gputrace, and ROCm 7.2 needs the libc that it came with.
 ifneq ($(filter 7.2,$(RUNTIMES)),)
-test-programs: $(BUILD)/tests/rocm-7.2/gputrace
+test-programs: $(addprefix $(BUILD)/tests/rocm-7.2/,gputrace $(notdir $(AGENT)))
 endif
+
+$(BUILD)/tests/rocm-7.2/$(notdir $(AGENT)): | $(AGENT)
+	mkdir -p $(@D)
+	ln -sf ../../$(@F) $@
 
 # Its libelf is passed over, since that must be of one release with our libdw.
 $(BUILD)/tests/rocm-7.2/gputrace: $(CLI_OBJECTS) $(BUILD)/libgputrace.a
@@ -74,6 +78,7 @@ bench:
 	$(GUARD) $(BUILD)/tests/bench/recorder_bench
 	$(GUARD) $(BUILD)/tests/bench/decode_bench
 	$(GUARD) $(BUILD)/tests/bench/explain_bench
+	$(GUARD) $(BUILD)/tests/bench/agent_bench
 	$(GUARD) scripts/guest --count $(BUILD)/tests/bench/launch_bench
 
 lint:

@@ -26,6 +26,8 @@
 	"AMD_SERIALIZE_KERNEL=3 AMD_SERIALIZE_COPY=3 AMD_LOG_LEVEL=3 launch_cost " \
 	"--launches 200 --warm-up 50 >app.out 2>/dev/null"
 
+#define AGENT(level) "gputrace record --backend agent --level " level " -- launch_cost >app.out"
+
 static double last_figure(const char *name)
 {
 	return number_of(first_with(load_lines("app.out"), "type", "cost"), name);
@@ -40,9 +42,9 @@ static double cost_of(const char *commands)
 	return last_figure("ns_per_launch");
 }
 
-static double cost_traced(void)
+static double cost_of_timeline(const char *commands)
 {
-	double cost = cost_of("start launch_cost; attach -v -p $app; finish");
+	double cost = cost_of(commands);
 
 	if (of_type(decode_trace("out.bin"), "dispatch")->len < LAUNCHES)
 		g_error("the trace lacks dispatches");
@@ -73,6 +75,7 @@ int main(int argc, char **argv)
 	double untraced[ROUNDS], traced[ROUNDS], empty[ROUNDS], counted[ROUNDS];
 	double to_empty[ROUNDS], to_counted[ROUNDS];
 	double faults[ROUNDS], serialised[ROUNDS], buffer[ROUNDS], buffer_added[ROUNDS];
+	double agent_faults[ROUNDS], agent[ROUNDS], agent_to_empty[ROUNDS], agent_buffer[ROUNDS];
 
 	if (!may_load_bpf()) {
 		fprintf(stderr, "%s loads BPF, so run it with scripts/guest --count\n", argv[0]);
@@ -86,11 +89,16 @@ int main(int argc, char **argv)
 			    untraced[i];
 		buffer_added[i] = last_figure("ns_per_buffer") - buffer[i];
 		serialised[i] = cost_of(SERIALISED) / untraced[i];
-		traced[i] = cost_traced() - untraced[i];
+		traced[i] = cost_of_timeline("start launch_cost; attach -v -p $app; finish") -
+			    untraced[i];
 		empty[i] = cost_with_empty_uprobe() - untraced[i];
 		counted[i] = cost_of(BPFTRACE) - untraced[i];
 		to_empty[i] = traced[i] / empty[i];
 		to_counted[i] = traced[i] / counted[i];
+		agent_faults[i] = cost_of(AGENT("faults")) / untraced[i];
+		agent_buffer[i] = last_figure("ns_per_buffer") - buffer[i];
+		agent[i] = cost_of_timeline(AGENT("timeline")) - untraced[i];
+		agent_to_empty[i] = agent[i] / empty[i];
 	}
 	printf("\nInstructions for each hipLaunchKernel on Linux %s; median and range of %d rounds\n",
 	       g_strchomp(run("uname -r").out), ROUNDS);
@@ -102,8 +110,12 @@ int main(int argc, char **argv)
 	print_figure("gputrace over bpftrace", to_counted, ROUNDS, 2, "target below 1");
 	print_figure("The faults level over untraced", faults, ROUNDS, 3, "target 1.02");
 	print_figure("Serialised and logged, likewise", serialised, ROUNDS, 1, "");
+	print_figure("Added by the agent", agent, ROUNDS, 0, "");
+	print_figure("The agent over the empty uprobe", agent_to_empty, ROUNDS, 2, "target 0.25");
+	print_figure("Its faults level over untraced", agent_faults, ROUNDS, 3, "target 1.02");
 	printf("\nInstructions for a hipMalloc and its hipFree\n");
 	print_figure("Untraced", buffer, ROUNDS, 0, "");
 	print_figure("Added by gputrace, with stacks", buffer_added, ROUNDS, 0, "target 30,000");
+	print_figure("Added by the agent, with stacks", agent_buffer, ROUNDS, 0, "");
 	return 0;
 }

@@ -50,9 +50,10 @@ EMULATOR_TEST(user_gets_what_needs_no_root)
 	ASSERT_TRUE(ended_with(result, 1));
 	checks = parse_checks(result.out);
 	EXPECT_EQ(1, count_with(checks, "state", "failed"));
-	EXPECT_STREQ("run it with sudo", check_says(checks, "privileges", "cure"));
+	EXPECT_STREQ("warning", check_says(checks, "privileges", "state"));
+	EXPECT_STREQ("ok", check_says(checks, "agent", "state"));
 	EXPECT_STREQ("needs sudo", check_says(checks, "BPF programs", "detail"));
-	EXPECT_STREQ("needs sudo", check_says(checks, "self-test", "detail"));
+	EXPECT_TRUE(contains(check_says(checks, "self-test", "detail"), "hsa_init failed"));
 	EXPECT_STREQ("ok", check_says(checks, "kernel BTF", "state"));
 	EXPECT_STREQ("1 (gfx90a)", check_says(checks, "GPUs", "detail"));
 	EXPECT_TRUE(contains(check_says(checks, "/dev/kfd", "cure"), "usermod -aG video"));
@@ -88,6 +89,7 @@ EMULATOR_TEST(self_test_agrees_with_the_gpu)
 	EXPECT_STREQ("", result.err);
 	checks = parse_checks(result.out);
 	EXPECT_TRUE(contains(check_says(checks, "self-test", "detail"), run("cat runtime").out));
+	EXPECT_TRUE(contains(check_says(checks, "self-test", "detail"), "under BPF"));
 	EXPECT_STREQ("ok", check_says(checks, "captured", "state"));
 	EXPECT_STREQ("", run("ls -A empty").out);
 

@@ -195,6 +195,14 @@ AGENT_TEST(a_failure_ends_as_it_would_have)
 	EXPECT_TRUE(contains(result.out, "134\n"));
 }
 
+AGENT_TEST(a_bad_signal_is_the_gpus_to_fault_on)
+{
+	ASSERT_TRUE(ended_with(steps_on_gpu("", "ulimit -c 0; launched queues --bad-signal"),
+			       128 + SIGABRT));
+	EXPECT_NE(NULL,
+		  first_with(of_type(decode_trace("out.bin"), "fault"), "address", "0x123456000"));
+}
+
 /* The same jump, in an encoding that no compiler has used so far */
 AGENT_TEST(an_unknown_stub_costs_one_feature)
 {

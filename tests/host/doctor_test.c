@@ -2,6 +2,7 @@
 /* The doctor where BPF is refused, and its judgement of traces and hooks that are made by hand. */
 #include <fcntl.h>
 
+#include "capture/agent_setup.h"
 #include "cli/commands.h"
 #include "doctor/checks.h"
 #include "doctor/workload.h"
@@ -10,6 +11,7 @@
 #include "lib/traces.h"
 #include "trace/stack.h"
 
+#define NOBODY "65534"
 #define DOCTOR "$BUILD/tests/guard $GPUTRACE doctor"
 /* Sets $runtime to ROCm 5.2's, which is installed. */
 #define FIND_RUNTIME \
@@ -35,9 +37,82 @@ static json_object *runtime_at(GPtrArray *checks, const char *part)
 	return NULL;
 }
 
-TEST_F(doctor, refused_bpf_is_a_failure_with_a_cure)
+/* Runs it on the emulator, after the words in @prefix, on that version of ROCm. */
+static struct result self_test(const char *prefix, const char *rocm)
 {
-	struct result text = run(DOCTOR " --self-test"), json = run(DOCTOR " --self-test --json");
+	return run(
+		"workloads=$BUILD/tests/rocm-%s\n"
+		"runtime=$(LD_TRACE_LOADED_OBJECTS=1 $workloads/queues | awk '/libhsa-runtime64/ { print $3 }')\n"
+		"rm -rf rocm; mkdir -p rocm/lib; ln -s $runtime rocm/lib; realpath -z $runtime >runtime\n"
+		"doctor=$workloads/gputrace; [ -e $doctor ] || doctor=$GPUTRACE\n"
+		"mkdir -pm 777 empty; cd empty; export TMPDIR=$PWD ROCM_PATH=$PWD/../rocm\n"
+		"$BUILD/tests/guard $GPUEMU --log ../gpu.log -- %s $doctor doctor --self-test --json",
+		rocm, prefix);
+}
+
+static void expect_agreement_with_gpu(struct __test_metadata *_metadata, struct result result,
+				      const char *gap)
+{
+	GPtrArray *checks, *log;
+	u32 barriers;
+
+	ASSERT_TRUE(ended_with(result, 0));
+	EXPECT_STREQ("", result.err);
+	checks = parse_checks(result.out);
+	EXPECT_STREQ("warning", check_says(checks, gap, "state"));
+	EXPECT_TRUE(contains(check_says(checks, gap, "detail"), "the agent can still record"));
+	EXPECT_STREQ("ok", check_says(checks, "agent", "state"));
+	EXPECT_TRUE(contains(check_says(checks, "self-test", "detail"), run("cat runtime").out));
+	EXPECT_TRUE(contains(check_says(checks, "self-test", "detail"), "under the agent"));
+	EXPECT_STREQ("ok", check_says(checks, "captured", "state"));
+	EXPECT_STREQ("", run("ls -A empty").out);
+
+	log = load_lines("gpu.log");
+	barriers = count_with(of_type(log, "barrier"), "internal", "false");
+	EXPECT_TRUE(contains(check_says(checks, "captured", "detail"),
+			     g_strdup_printf(" %u barrier packets", barriers)));
+	EXPECT_EQ(1, count_with(of_type(log, "copy"), "bytes", "790528"));
+	EXPECT_EQ(0, of_type(log, "fault")->len);
+}
+
+TEST_F(doctor, self_test_of_an_ordinary_user)
+{
+	const char *as_user =
+		geteuid() ? "" : "setpriv --reuid " NOBODY " --regid " NOBODY " --clear-groups";
+
+	expect_agreement_with_gpu(_metadata, self_test(as_user, "5.2"), "privileges");
+	if (!in_cache("rocm-7.2"))
+		SKIP(return, "ROCm 7.2 could not be downloaded");
+	expect_agreement_with_gpu(_metadata, self_test(as_user, "7.2"), "privileges");
+}
+
+TEST_F(doctor, self_test_of_root_where_bpf_is_refused)
+{
+	if (geteuid())
+		SKIP(return, "it needs root");
+	expect_agreement_with_gpu(_metadata, self_test("", "5.2"), "BPF programs");
+	expect_agreement_with_gpu(_metadata,
+				  self_test("env SUDO_UID=" NOBODY " SUDO_GID=" NOBODY, "5.2"),
+				  "BPF programs");
+	expect_agreement_with_gpu(_metadata, self_test("setpriv --bounding-set -sys_admin", "5.2"),
+				  "privileges");
+}
+
+TEST_F(doctor, agent_is_found_where_it_is_installed)
+{
+	struct result result = run("install -Dt home/bin $GPUTRACE\n"
+				   "install -Dt home/lib/gputrace $BUILD/" AGENT_FILE "\n"
+				   "$BUILD/tests/guard home/bin/gputrace doctor --json");
+
+	ASSERT_TRUE(ended_with(result, 0));
+	EXPECT_STREQ(run("realpath -z home/lib/gputrace/*").out,
+		     check_says(parse_checks(result.out), "agent", "detail"));
+}
+
+TEST_F(doctor, neither_bpf_nor_agent_is_a_failure_with_cures)
+{
+	const char *alone = "cp $GPUTRACE .; $BUILD/tests/guard ./gputrace doctor --self-test";
+	struct result text = run("%s", alone), json = run("%s --json", alone);
 	const char *culprit = geteuid() ? "privileges" : "BPF programs";
 	GPtrArray *checks;
 
@@ -52,7 +127,9 @@ TEST_F(doctor, refused_bpf_is_a_failure_with_a_cure)
 	EXPECT_TRUE(contains(text.out, check_says(checks, culprit, "cure")));
 	EXPECT_STREQ("skipped", check_says(checks, "return probes", "state"));
 	EXPECT_STREQ("skipped", check_says(checks, "self-test", "state"));
-	EXPECT_STREQ("", run("ls").out);
+	EXPECT_STREQ("failed", check_says(checks, "agent", "state"));
+	EXPECT_TRUE(contains(check_says(checks, "agent", "cure"), "make install"));
+	EXPECT_STREQ("gputrace\n", run("ls").out);
 }
 
 TEST_F(doctor, wrong_usage_and_full_output)

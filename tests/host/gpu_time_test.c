@@ -78,13 +78,28 @@ AGENT_TEST(the_applications_signals_keep_their_stamps)
 	}
 }
 
-/* Each workload waits on that signal, and then checks the work. */
-AGENT_TEST(work_that_shares_one_signal)
+/* Its stamps are of any one of them. Each workload waits on it, and then checks the work. */
+AGENT_TEST(work_that_shares_one_signal_gets_true_bounds)
 {
-	check_exact(
-		_metadata,
+	ASSERT_TRUE(ended_with(
 		steps_on_gpu("", TIMED "sh -c 'queues --countdown --threads 2; habits' >app.out"),
-		2 * 262 + 8);
+		0));
+	found = compare_with_gpu(WHOLE_TRACE);
+	EXPECT_EQ(0, found.differences);
+	EXPECT_EQ(2 * 263, found.dispatches);
+	EXPECT_EQ(8, found.copies);
+}
+
+AGENT_TEST(stamps_leave_room_for_a_fault)
+{
+	ASSERT_TRUE(ended_with(
+		steps_on_gpu(
+			"",
+			"ulimit -c 0; attach --gpu-time --ring-size 256K -- queues --packets 9000 --bad-signal --gate $PWD >app.out\n"
+			"await test -e ready; kill -STOP $recorder; touch go\n"
+			"await pgrep -r Z -P $recorder; kill -CONT $recorder; wait $recorder"),
+		128 + SIGABRT));
+	EXPECT_EQ(1, of_type(decode_trace("out.bin"), "fault")->len);
 }
 
 AGENT_TEST(kernels_still_overlap_and_nothing_is_added)

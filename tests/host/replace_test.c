@@ -89,6 +89,8 @@ AGENT_TEST(a_misfit_never_lets_the_original_run)
 		{ "build gfx90a s/last_step/other/", "it lacks the kernel last_step" },
 		{ "build gfx90a '/first_step/s/data/data, int more/'",
 		  "the arguments of first_step have changed" },
+		{ "sed -i '/_group_segment_fixed_size/s/ 0/ 256/' $text; asm assemble $text",
+		  "needs more LDS or scratch" },
 		{ "rm -r code", "give the directory that 'gputrace code dump' wrote" },
 	};
 

@@ -53,7 +53,7 @@ struct producer {
 static long threads = 1, packets = 300, queue_count = 1, ring_size = 1024, batch = 1, gpus = 1;
 static long kernel_us = 10;
 static const char *doorbell = "screlease", *from = "file", *code;
-static bool signals, one_counter, watch, stale_doorbell;
+static bool signals, one_counter, bad_signal, watch, stale_doorbell;
 
 static void (*ring_doorbell)(hsa_signal_t signal, hsa_signal_value_t value);
 static struct kernel kernels[MAX_GPUS][CHOSEN_KERNELS];
@@ -215,6 +215,16 @@ static void drain_queues(void)
 	MUST(hsa_signal_destroy(packet.barrier.completion_signal));
 }
 
+static void signal_nowhere(void)
+{
+	union packet packet = { .barrier = { .header = HSA_PACKET_TYPE_BARRIER_AND | BARRIER_BIT,
+					     .completion_signal = { 0x123456000 } } };
+	u64 index = reserve(targets[0].queue, 1);
+
+	publish(targets[0].queue, index, &packet);
+	ring_doorbell(targets[0].queue->doorbell_signal, index);
+}
+
 static void create_queues(void)
 {
 	targets = calloc(queue_count, sizeof(*targets));
@@ -264,6 +274,7 @@ static void configure(char **argv)
 		{ "code", .text = &code },
 		{ "signals", .flag = &signals },
 		{ "countdown", .flag = &one_counter },
+		{ "bad-signal", .flag = &bad_signal },
 		{ "watch", .flag = &watch },
 		{ "stale-doorbell", .flag = &stale_doorbell },
 		{ 0 },
@@ -306,6 +317,8 @@ int main(int argc, char **argv)
 		MUST(pthread_join(producers[i].thread, NULL));
 		dispatches += producers[i].dispatches;
 	}
+	if (bad_signal)
+		signal_nowhere();
 	if (one_counter)
 		wait_for_zero(countdown);
 	else

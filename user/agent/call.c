@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/imports.h"
-#include "agent/parts.h"
+#include "agent/stamps.h"
 #include "agent/thunk.h"
 
 /* All their arguments and results are integers, and extra arguments do no harm. */
@@ -41,7 +41,7 @@ static void queue_is_going(void)
 
 static const struct probe *const probes[API_COUNT] = { FOR_EACH_API(PROBE_OF) };
 
-/* A library that is opened later brings its own ROCTx, or shares the program's. */
+/* A plugin brings its own ROCTx, or shares the program's. */
 static any_function *find_export(const char *name, const char *importer)
 {
 	void *function = dlsym(RTLD_DEFAULT, name);
@@ -75,12 +75,6 @@ static void *choose_thunk(const char *name, const char *importer)
 	return NULL;
 }
 
-static void divert_foreign_calls(void)
-{
-	if (settings.flags & AGENT_TIMELINE && imports_have_grown())
-		imports_divert(NULL, choose_thunk);
-}
-
 static bool send_call(enum api api, const struct call_registers *registers, const u64 *arg,
 		      struct sequel *sequel)
 {
@@ -91,6 +85,8 @@ static bool send_call(enum api api, const struct call_registers *registers, cons
 		count_loss(probe->loss);
 		return false;
 	}
+	if (api >= API_hsa_amd_memory_async_copy && api <= API_hsa_amd_memory_async_batch_copy)
+		stamps_expect_copy();
 	if (api_has_stack(api) && settings.flags & AGENT_MEMORY_STACKS)
 		send_stack(&registers->stack);
 	probe->peeks(arg, sequel);
@@ -136,9 +132,6 @@ __attribute__((used)) u64 call_probed(const struct call_registers *registers, en
 	in_batch = nested;
 	if (sent && probes[api]->returns)
 		send_return(registers->stack.sp, value, &sequel);
-	/* A new library soon loads its kernels. */
-	if (sent && api == API_hsa_executable_freeze)
-		divert_foreign_calls();
 	return value;
 }
 
@@ -149,5 +142,7 @@ void calls_install(void)
 			is_foreign[api] =
 				runtime_wrap(probes[api]->name, probes[api]->thunk, &next[api],
 					     "its calls will go unseen") == -ENOENT;
-	divert_foreign_calls();
+	/* Only now: later, HIP may hold a lock that another thread wants inside its dlopen(). */
+	if (settings.flags & AGENT_TIMELINE)
+		imports_divert(NULL, choose_thunk);
 }

@@ -16,11 +16,7 @@
 
 static struct session no_session;
 struct session *session = &no_session;
-
-static _Thread_local struct {
-	u32 tid;
-	u32 pid; /* for which that holds */
-} self;
+_Thread_local struct thread_identity this_thread;
 
 static int make_session(void)
 {
@@ -77,7 +73,8 @@ int channel_open(u64 loader_debug, u64 runtime)
 	file = make_file(bytes);
 	if (file < 0)
 		return file;
-	channel = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	/* Page faults on the first lap would cost a launch more than all the rest. */
+	channel = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
 	memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
 	err = channel == MAP_FAILED || memory < 0 ? -errno :
 						    greet(file, memory, loader_debug, runtime);
@@ -93,16 +90,9 @@ int channel_open(u64 loader_debug, u64 runtime)
 	return 0;
 }
 
-static bool fits(u64 end, enum headroom headroom)
-{
-	u64 consumed = atomic_load_explicit(&session->channel->consumed, memory_order_acquire);
-
-	return (s64)(end - consumed) <= (s64)settings.ring_bytes / 8 * headroom;
-}
-
 bool channel_has_room(enum headroom headroom)
 {
-	return fits(session->channel->produced, headroom);
+	return channel_fits(session->channel, session->channel->produced, headroom);
 }
 
 void count_loss(enum loss loss)
@@ -110,70 +100,15 @@ void count_loss(enum loss loss)
 	session->channel->lost[loss]++;
 }
 
-static _Atomic u64 *entry_at(u64 position)
+struct thread_identity identify_thread(void)
 {
-	return (void *)&session->channel->ring[position & (settings.ring_bytes - 1)];
-}
-
-static u32 thread_id(void)
-{
-	if (self.pid != session->pid) {
-		self.pid = session->pid;
-		self.tid = syscall(SYS_gettid);
-	}
-	return self.tid;
-}
-
-void *reserve_at(u64 time, u32 size, enum event_kind kind, u32 detail, enum loss loss)
-{
-	_Atomic u64 *produced = &session->channel->produced, *entry;
-	u64 start = atomic_load_explicit(produced, memory_order_relaxed), padding;
-	u64 bytes = sizeof(*entry) + ((size + 7) & ~7U);
-	struct event *event;
-
-	do {
-		padding = settings.ring_bytes - (start & (settings.ring_bytes - 1));
-		padding = padding < bytes ? padding : 0;
-		if (!fits(start + padding + bytes,
-			  loss == LOSS_STATE ? UNLESS_FULL : UNLESS_CONGESTED)) {
-			count_loss(loss);
-			return NULL;
-		}
-	} while (!atomic_compare_exchange_weak(produced, &start, start + padding + bytes));
-
-	if (padding)
-		atomic_store_explicit(entry_at(start), padding | ENTRY_SKIPPED,
-				      memory_order_release);
-	/* The size first, so that the recorder can step over an entry whose thread was killed. */
-	entry = entry_at(start + padding);
-	atomic_store_explicit(entry, bytes, memory_order_relaxed);
-	atomic_signal_fence(memory_order_seq_cst);
-	event = (void *)(entry + 1);
-	*event = (struct event){ .time = time, .tid = thread_id(), .kind = kind, .detail = detail };
-	return event;
+	this_thread = (struct thread_identity){ syscall(SYS_gettid), session->pid };
+	return this_thread;
 }
 
 void *reserve(u32 size, enum event_kind kind, u32 detail, enum loss loss)
 {
 	return reserve_at(now_ns(), size, kind, detail, loss);
-}
-
-static void end_entry(void *event, u64 flag)
-{
-	_Atomic u64 *entry = (_Atomic u64 *)event - 1;
-
-	atomic_store_explicit(entry, atomic_load_explicit(entry, memory_order_relaxed) | flag,
-			      memory_order_release);
-}
-
-void submit(void *event)
-{
-	end_entry(event, ENTRY_READY);
-}
-
-void discard(void *event)
-{
-	end_entry(event, ENTRY_SKIPPED);
 }
 
 void report_gap(const char *name, const char *format, ...)

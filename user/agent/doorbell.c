@@ -25,16 +25,12 @@ static bool is_plain_kernel(u64 kernel_object)
 				    memory_order_relaxed) == kernel_object;
 }
 
-static void add_signal_and_arguments(struct long_packet_event *full, bool arguments)
+__attribute__((noinline)) static void add_signal_and_arguments(struct long_packet_event *full,
+							       bool arguments)
 {
 	const struct aql_packet *packet = &full->seen.packet;
-	/* A slot that is only reserved holds an old packet, whose signal may be gone. */
-	bool is_live = packet->type != AQL_INVALID;
 
-	if (packet->completion_signal && is_live)
-		memcpy(&full->signal, pointer_to(packet->completion_signal), sizeof(full->signal));
-	if (packet->completion_signal &&
-	    (is_live || !read_user(&full->signal, packet->completion_signal))) {
+	if (!read_signal(&full->signal, packet->completion_signal)) {
 		full->seen.event.detail |= SEEN_SIGNAL;
 		full->signal_time = now_ns();
 	}
@@ -65,8 +61,12 @@ static void send_packet(struct queue *queue, u64 index, u64 time, u32 detail)
 
 	arguments = packet.kernel_object && !is_plain_kernel(packet.kernel_object);
 	is_long = (arguments || packet.completion_signal) && !(detail & SEEN_LAPPED);
-	seen = reserve_at(time, is_long ? sizeof(struct long_packet_event) : sizeof(*seen),
-			  EVENT_PACKET, detail, LOSS_PACKETS);
+	/* Twice, so that each size is a constant. */
+	if (is_long)
+		seen = reserve_at(time, sizeof(struct long_packet_event), EVENT_PACKET, detail,
+				  LOSS_PACKETS);
+	else
+		seen = reserve_at(time, sizeof(*seen), EVENT_PACKET, detail, LOSS_PACKETS);
 	if (!seen)
 		return;
 	seen->doorbell = real->doorbell;
@@ -77,7 +77,7 @@ static void send_packet(struct queue *queue, u64 index, u64 time, u32 detail)
 	submit(seen);
 }
 
-static void announce(struct queue *queue)
+__attribute__((noinline)) static void announce(struct queue *queue)
 {
 	const struct hsa_signal *doorbell = pointer_to(queue->real->doorbell);
 	struct queue_event *found = reserve(sizeof(*found), EVENT_QUEUE, 0, LOSS_STATE);
@@ -98,8 +98,9 @@ static void send_packets(struct queue *queue, u64 first, u64 last, u64 time,
 		announce(queue);
 	if (stack)
 		send_stack(stack);
-	for (u64 index = first; index <= last; index++)
-		send_packet(queue, index, time, index == last ? SEEN_RUNG : 0);
+	for (u64 index = first; index < last; index++)
+		send_packet(queue, index, time, 0);
+	send_packet(queue, last, time, SEEN_RUNG);
 }
 
 static void ring(struct queue *queue, u64 index, const struct stack_registers *stack)
@@ -121,8 +122,9 @@ static void ring(struct queue *queue, u64 index, const struct stack_registers *s
 }
 
 /* The other tool decides what reaches the GPU, so its queue is read afterwards. */
-static void ring_intercepted(struct queue *queue, enum store store, u64 value,
-			     const struct stack_registers *stack)
+__attribute__((noinline)) static void ring_intercepted(struct queue *queue, enum store store,
+						       u64 value,
+						       const struct stack_registers *stack)
 {
 	u64 time = now_ns(), first = queue->sent, end;
 
@@ -146,12 +148,13 @@ static inline void signal_stored(enum store store, u64 signal, u64 value,
 	next_store[store](signal, value);
 }
 
-static void store_release(u64 signal, u64 value)
+/* Flattened, to spare every launch the calls and their frames. */
+__attribute__((flatten)) static void store_release(u64 signal, u64 value)
 {
 	signal_stored(STORE_RELEASE, signal, value, NULL);
 }
 
-static void store_relaxed(u64 signal, u64 value)
+__attribute__((flatten)) static void store_relaxed(u64 signal, u64 value)
 {
 	signal_stored(STORE_RELAXED, signal, value, NULL);
 }

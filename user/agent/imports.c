@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <dlfcn.h>
 #include <link.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -138,15 +137,9 @@ static int divert_library(const struct listed *listed, import_chooser *choose)
 
 int imports_divert(const void *address, import_chooser *choose)
 {
-	static atomic_flag busy = ATOMIC_FLAG_INIT;
-	struct listing *listing;
+	struct listing *listing = calloc(1, sizeof(*listing));
 	int changed = 0;
 
-	/* Two threads must not change one page's protection. Waiting could deadlock in the loader.
-	 */
-	if (atomic_flag_test_and_set(&busy))
-		return 0;
-	listing = calloc(1, sizeof(*listing));
 	if (listing) {
 		listing->address = address;
 		dl_iterate_phdr(list_library, listing);
@@ -157,22 +150,5 @@ int imports_divert(const void *address, import_chooser *choose)
 		free(listing->libraries[i].path);
 	}
 	free(listing);
-	dlerror();
-	atomic_flag_clear(&busy);
 	return changed;
-}
-
-static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
-{
-	*(u64 *)loads = info->dlpi_adds;
-	return true;
-}
-
-bool imports_have_grown(void)
-{
-	static _Atomic u64 known;
-	u64 loads = 0;
-
-	dl_iterate_phdr(count_loads, &loads);
-	return atomic_exchange(&known, loads) != loads;
 }

@@ -11,7 +11,4 @@ typedef void *import_chooser(const char *name, const char *path);
 /* In the library that holds @address, or with NULL, in all. Returns how many it changed. */
 int imports_divert(const void *address, import_chooser *choose);
 
-/* Whether a library has been loaded since the last call. */
-bool imports_have_grown(void);
-
 #endif

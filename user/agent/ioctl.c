@@ -62,6 +62,21 @@ static void send_arguments(u32 request, const void *arguments)
 	submit(event);
 }
 
+/* The entry comes first, because the recorder cannot use a sample that it has already gone past. */
+static void sample_clock(u32 gpu)
+{
+	struct ioctl_event *sample =
+		reserve(sizeof(*sample), EVENT_IOCTL, KFD_GET_CLOCK_COUNTERS, LOSS_CALLS);
+
+	if (!sample)
+		return;
+	sample->arguments.clock.gpu = gpu;
+	if (TEMP_FAILURE_RETRY(ioctl(kfd, GET_CLOCK_COUNTERS, &sample->arguments.clock)))
+		return discard(sample);
+	sample->event.time = now_ns();
+	submit(sample);
+}
+
 void sample_clocks(u64 period)
 {
 	static _Atomic u64 sampled;
@@ -70,12 +85,8 @@ void sample_clocks(u64 period)
 	if (now - sampled < period)
 		return;
 	sampled = now;
-	for (int i = 0; i < GPUS_MAX && gpus[i]; i++) {
-		struct kfd_clock_counters counters = { .gpu = gpus[i] };
-
-		if (!ioctl(kfd, GET_CLOCK_COUNTERS, &counters))
-			send_arguments(GET_CLOCK_COUNTERS, &counters);
-	}
+	for (int i = 0; i < GPUS_MAX && gpus[i]; i++)
+		sample_clock(gpus[i]);
 }
 
 /* KFD shows an ordinary user only the events of the process that opened the descriptor. */

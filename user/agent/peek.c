@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/peek.h"
@@ -9,27 +12,77 @@
 
 #include "probes/loader.h"
 
-#define SENT_AGENT_BITS 8
+#define SENT_AGENT_BITS	 8
+#define SIGNAL_PAGE_BITS 12
+#define OWN_STACK_MAX	 MiB
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 /* Beyond this lie the main thread's environment and arguments. */
 extern void *__libc_stack_end;
 
 static u64 loader_list;
 static _Atomic u64 sent_agents[1 << SENT_AGENT_BITS];
+static _Atomic u64 signal_pages[1 << SIGNAL_PAGE_BITS];
+
+static _Thread_local struct {
+	bool sought;
+	u64 start, end;
+} own_stack;
 
 void peeks_reset(u64 loader_debug)
 {
 	loader_list = loader_debug;
 	for (size_t i = 0; i < ARRAY_SIZE(sent_agents); i++)
 		sent_agents[i] = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(signal_pages); i++)
+		signal_pages[i] = 0;
+}
+
+static void find_own_stack(void)
+{
+	pthread_attr_t attributes;
+	int saved = errno;
+	size_t bytes;
+	void *start;
+
+	own_stack.sought = true;
+	if (!pthread_getattr_np(pthread_self(), &attributes)) {
+		if (!pthread_attr_getstack(&attributes, &start, &bytes)) {
+			/* Without a limit it reaches down to the heap, which may grow into that. */
+			own_stack.end = (size_t)start + bytes;
+			own_stack.start = own_stack.end - MIN(bytes, OWN_STACK_MAX);
+		}
+		pthread_attr_destroy(&attributes);
+	}
+	errno = saved;
+}
+
+/*
+ * No other thread unmaps this one's stack, but a program may put guard pages in it. Asking the
+ * kernel about those is much cheaper than reading through it. Before Linux 5.14 it will not say.
+ */
+static bool is_safe_to_copy(u64 address, size_t size)
+{
+	u64 offset = address % PAGE_BYTES;
+
+	return address >= own_stack.start && address < own_stack.end &&
+	       size <= own_stack.end - address &&
+	       !madvise(pointer_to(address - offset), offset + size, MADV_POPULATE_READ);
 }
 
 /* Returns how much there was. */
 static size_t read_some(void *buffer, size_t size, u64 address)
 {
 	int saved = errno;
-	ssize_t length = pread(session->memory, buffer, size, address);
+	ssize_t length = size;
 
+	if (is_safe_to_copy(address, size))
+		memcpy(buffer, pointer_to(address), size);
+	else
+		length = syscall(SYS_pread64, session->memory, buffer, size, address);
 	errno = saved;
 	return MAX(length, 0);
 }
@@ -97,22 +150,43 @@ int peek_agent(u64 agent)
 	return 0;
 }
 
-/* The runtime follows a handle without asking, and keeps its signals' memory mapped. */
-int peek_signal(u64 handle, u32 detail)
+/* A bad handle in a packet is the GPU's to fault on. The runtime's own pool stays mapped. */
+int read_signal(struct hsa_shared_signal *signal, u64 handle)
+{
+	_Atomic u64 *page = &signal_pages[hash_bits(handle / PAGE_BYTES, SIGNAL_PAGE_BITS)];
+
+	if (handle < PAGE_BYTES)
+		return -EFAULT;
+	if (*page == handle / PAGE_BYTES && handle % PAGE_BYTES <= PAGE_BYTES - sizeof(*signal)) {
+		memcpy(signal, pointer_to(handle), sizeof(*signal));
+		return 0;
+	}
+	if (read_user(signal, handle))
+		return -EFAULT;
+	if (signal->magic == SIGNAL_MAGIC)
+		*page = handle / PAGE_BYTES;
+	return 0;
+}
+
+int send_signal(u64 handle, u32 detail, enum loss loss)
 {
 	struct hsa_shared_signal signal;
 	struct signal_event *copy;
 
-	if (handle < PAGE_BYTES)
+	if (read_signal(&signal, handle))
 		return 0;
-	memcpy(&signal, pointer_to(handle), sizeof(signal));
-	copy = reserve(sizeof(*copy), EVENT_SIGNAL, detail, LOSS_STATE);
+	copy = reserve(sizeof(*copy), EVENT_SIGNAL, detail, loss);
 	if (!copy)
 		return -1;
 	copy->handle = handle;
 	copy->signal = signal;
 	submit(copy);
 	return 0;
+}
+
+int peek_signal(u64 handle, u32 detail)
+{
+	return send_signal(handle, detail, LOSS_STATE);
 }
 
 int peek_newest_code(u64 executable)
@@ -137,7 +211,7 @@ int peek_newest_code(u64 executable)
 	return 0;
 }
 
-/* A fibre's stack can end anywhere, so even this goes through the kernel. */
+/* A fibre's stack can end anywhere, so even this is not simply copied. */
 void send_stack(const struct stack_registers *registers)
 {
 	struct stack_event *stack = reserve(sizeof(*stack), EVENT_STACK, 0, LOSS_STACKS);
@@ -145,6 +219,8 @@ void send_stack(const struct stack_registers *registers)
 
 	if (!stack)
 		return;
+	if (!own_stack.sought)
+		find_own_stack();
 	stack->registers = *registers;
 	stack->event.detail = read_some(
 		stack->bytes, MIN(room, sizeof(stack->bytes) - registers->sp % PAGE_BYTES),

@@ -13,6 +13,9 @@
 /* For an address that may be bad, or in VRAM. It takes a system call. */
 int read_memory(void *buffer, size_t size, u64 address);
 
+int read_signal(struct hsa_shared_signal *signal, u64 handle);
+int send_signal(u64 handle, u32 detail, enum loss loss);
+
 /* The runtime has just started, or started again. */
 void peeks_reset(u64 loader_debug);
 

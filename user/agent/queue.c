@@ -141,12 +141,17 @@ static u32 create_queue(u64 agent, u32 slots, u32 type, void *callback, void *da
 /* Another thread may get the same doorbell as soon as the runtime has let go of it. */
 static u32 destroy_queue(struct hsa_queue *going)
 {
-	struct queue *queue = going && is_recording() && going->type != QUEUE_TYPE_COOPERATIVE ?
-				      find_in(going->doorbell, going->doorbell) :
-				      NULL;
+	struct queue *queue =
+		going && is_recording() ? find_in(going->doorbell, going->doorbell) : NULL;
 	struct error_handler *handler = queue ? queue->handler : NULL;
 	u32 status;
 
+	/* The recorder forgets it at this call, though others may go on using it. */
+	if (queue && going->type == QUEUE_TYPE_COOPERATIVE) {
+		status = next_destroy(going);
+		queue->announced = false;
+		return status;
+	}
 	if (queue) {
 		loans_collect(queue->loans);
 		pthread_mutex_lock(&lock);

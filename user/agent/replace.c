@@ -49,11 +49,12 @@ static int ask_of_file(int file, size_t offset, size_t bytes)
 	char *contents;
 	int answer;
 
+	/* The runtime could not load it either. */
 	if (fstat(file, &status) || offset >= (size_t)status.st_size)
-		return -ENOENT;
+		return -EINVAL;
 	contents = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
 	if (contents == MAP_FAILED)
-		return -ENOENT;
+		return -ENOMEM;
 	answer = ask(contents + offset, bytes ?: status.st_size - offset);
 	munmap(contents, status.st_size);
 	return answer;

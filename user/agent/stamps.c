@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/stamps.h"
@@ -26,6 +27,8 @@ struct loans {
 static u32 (*signal_create)(s64 value, u32 consumers, void *agents, u64 attributes, u64 *signal);
 static u32 (*signal_destroy)(u64 signal);
 static u32 (*set_profiling)(volatile struct hsa_queue *queue, int enable);
+static u32 (*profile_copies)(bool enable);
+static atomic_bool copies_are_profiled;
 
 static u64 *loan_at(struct loans *loans, u64 position)
 {
@@ -77,7 +80,7 @@ static void collect_locked(struct loans *loans)
 		if (signal_of(signal)->value > 0)
 			break;
 		atomic_thread_fence(memory_order_acquire);
-		peek_signal(signal, SIGNAL_OBSERVED);
+		send_signal(signal, SIGNAL_OBSERVED, LOSS_CALLS);
 	}
 }
 
@@ -88,7 +91,7 @@ void loans_collect(struct loans *loans)
 	pthread_mutex_lock(&loans->lock);
 	collect_locked(loans);
 	for (u64 position = loans->oldest; position < loans->end; position++)
-		peek_signal(*loan_at(loans, position), SIGNAL_OBSERVED);
+		send_signal(*loan_at(loans, position), SIGNAL_OBSERVED, LOSS_CALLS);
 	pthread_mutex_unlock(&loans->lock);
 }
 
@@ -129,13 +132,17 @@ static bool await_writer(struct queue *queue, u64 index)
 	u64 deadline = now_ns() + WRITER_PATIENCE_NS;
 
 	while (queue->loans->disappointments < DISAPPOINTMENTS_MAX) {
-		usleep(10);
+		/* Not through libc, where the thread could be cancelled with the lock held */
+		syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = 10 * NSEC_PER_USEC }, NULL);
 		if (is_written(queue, index))
 			return true;
 		if (queue->real->read_index > index)
 			return false;
 		if (now_ns() > deadline) {
-			queue->loans->disappointments++;
+			if (++queue->loans->disappointments == DISAPPOINTMENTS_MAX)
+				report_gap(
+					"GPU times",
+					"a queue's doorbell rings long before its packets are written, so those get estimates");
 			break;
 		}
 	}
@@ -145,11 +152,10 @@ static bool await_writer(struct queue *queue, u64 index)
 static void give_signal(struct loans *loans, volatile struct aql_packet *packet)
 {
 	atomic_thread_fence(memory_order_acquire);
-	if (packet->type == AQL_DISPATCH ||
-	    (packet->type == AQL_VENDOR && packet->vendor_format == AQL_VENDOR_EXTENDED_DISPATCH))
-		packet->completion_signal = packet->completion_signal ?
-						    proxy_if_shared(packet->completion_signal) :
-						    lend(loans);
+	if (!packet->completion_signal &&
+	    (packet->type == AQL_DISPATCH ||
+	     (packet->type == AQL_VENDOR && packet->vendor_format == AQL_VENDOR_EXTENDED_DISPATCH)))
+		packet->completion_signal = lend(loans);
 }
 
 void loans_make(struct queue *queue, u64 last)
@@ -177,16 +183,28 @@ static u32 keep_profiling(struct hsa_queue *queue, int enable)
 	return set_profiling(queue, enable || is_recording());
 }
 
-void stamps_prepare(void)
+static u32 keep_profiling_copies(bool enable)
 {
-	signal_create = runtime_function("hsa_amd_signal_create");
-	signal_destroy = runtime_function("hsa_signal_destroy");
-	proxies_prepare();
+	return profile_copies(enable || is_recording());
 }
 
 void stamps_install(void)
 {
+	signal_create = runtime_function("hsa_amd_signal_create");
+	signal_destroy = runtime_function("hsa_signal_destroy");
 	runtime_wrap("hsa_amd_profiling_set_profiler_enabled", keep_profiling, &set_profiling,
 		     "kernels get estimated times");
-	proxies_install();
+	runtime_wrap("hsa_amd_profiling_async_copy_enable", keep_profiling_copies, &profile_copies,
+		     "copies get estimated times");
+	copies_are_profiled = false;
+}
+
+/* Not at the start, when older runtimes have not yet set their copy engines up. */
+void stamps_expect_copy(void)
+{
+	if (copies_are_profiled || !profile_copies)
+		return;
+	if (profile_copies(true))
+		report_gap("GPU times", "cannot profile copies, so they get estimates");
+	copies_are_profiled = true;
 }

@@ -39,18 +39,14 @@ static void note_exit(int status, void *unused)
 /* Each wrapper goes over the earlier ones. */
 static void install(void)
 {
-	bool gpu_time = settings.flags & AGENT_GPU_TIME;
-
-	if (gpu_time)
-		stamps_prepare();
+	if (settings.flags & AGENT_GPU_TIME)
+		stamps_install();
 	failures_install();
 	ioctls_install();
 	calls_install();
 	queues_install();
 	if (settings.flags & AGENT_TIMELINE)
 		doorbells_install();
-	if (gpu_time)
-		stamps_install();
 	if (settings.flags & AGENT_REPLACES_CODE)
 		replacements_install();
 }

@@ -100,8 +100,9 @@ static bool copy_event(struct event *copy, const void *event, size_t size, u64 n
 	needed = size_needed(copy);
 	if (!needed || size < needed)
 		return false;
-	copy->time = MIN(copy->time, now);
-	/* This one is taken after the entry is reserved. */
+	/* Some are taken after the entry is reserved. */
+	if (copy->time > now)
+		copy->time = MIN(copy->time, now_ns());
 	if (copy->kind == EVENT_PACKET && copy->detail & SEEN_SIGNAL && full->signal_time > now)
 		full->signal_time = MIN(full->signal_time, now_ns());
 	return true;

@@ -96,33 +96,52 @@ static bool is_same_blob(const struct blob *a, const struct blob *b)
 	return a->size == b->size && (!a->size || !memcmp(a->data, b->data, a->size));
 }
 
-/* The application goes on using the original's names and argument layouts. NULL if it can. */
+struct needs {
+	struct blob arguments;
+	struct kernel_memory memory;
+};
+
+static char *find_kernel_misfit(const struct record_kernel *kernel, struct kernel_memory had,
+				const struct needs *needs)
+{
+	if (!needs)
+		return g_strdup_printf("it lacks the kernel %s; keep every kernel", kernel->name);
+	if (!is_same_blob(&needs->arguments, &kernel->arguments))
+		return g_strdup_printf(
+			"the arguments of %s have changed; keep their offsets, sizes and kinds",
+			kernel->name);
+	if (needs->memory.group_bytes > had.group_bytes ||
+	    needs->memory.private_bytes > had.private_bytes)
+		return g_strdup_printf(
+			"%s needs more LDS or scratch than the %u and %u bytes that its launches ask for; rebuild the program instead",
+			kernel->name, had.group_bytes, had.private_bytes);
+	return NULL;
+}
+
+/* The application goes on using the original's metadata. NULL if it can. */
 static char *find_misfit(const struct image *original, const struct image *edited)
 {
-	g_autoptr(GHashTable) layouts =
+	g_autoptr(GHashTable) by_symbol =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	struct record_kernel kernel;
+	char *misfit = NULL;
 
 	if (!edited)
 		return g_strdup("it is not an AMD GPU code object; assemble and link it again");
 	if (!g_str_equal(original->arch, edited->arch))
 		return g_strdup_printf("it is for %s, and the original for %s; build it for that",
 				       edited->arch, original->arch);
-	for (u64 at = 0; kernel_table_next(edited->table, &at, &kernel);)
-		g_hash_table_insert(layouts, (char *)kernel.symbol,
-				    g_memdup2(&kernel.arguments, sizeof(kernel.arguments)));
-	for (u64 at = 0; kernel_table_next(original->table, &at, &kernel);) {
-		const struct blob *layout = g_hash_table_lookup(layouts, kernel.symbol);
+	for (u64 at = 0, next = 0; kernel_table_next(edited->table, &next, &kernel); at = next) {
+		struct needs needs = { kernel.arguments, kernel_table_memory(edited->table, at) };
 
-		if (!layout)
-			return g_strdup_printf("it lacks the kernel %s; keep every kernel",
-					       kernel.name);
-		if (!is_same_blob(layout, &kernel.arguments))
-			return g_strdup_printf(
-				"the arguments of %s have changed; keep their offsets, sizes and kinds",
-				kernel.name);
+		g_hash_table_insert(by_symbol, (char *)kernel.symbol,
+				    g_memdup2(&needs, sizeof(needs)));
 	}
-	return NULL;
+	for (u64 at = 0, next = 0; !misfit && kernel_table_next(original->table, &next, &kernel);
+	     at = next)
+		misfit = find_kernel_misfit(&kernel, kernel_table_memory(original->table, at),
+					    g_hash_table_lookup(by_symbol, kernel.symbol));
+	return misfit;
 }
 
 /* Returns 0 if it is to be loaded, and -ENOENT if it is no different. */

@@ -57,6 +57,7 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.doc = "Say what works on this machine, what does not, and the cure. Some checks need root.\v"
 	       "Examples:\n"
+	       "  gputrace doctor --self-test\n"
 	       "  sudo gputrace doctor --self-test\n"
 	       "  sudo ROCM_PATH=/opt/rocm-6.3.0 gputrace doctor --self-test\n"
 	       "\n"

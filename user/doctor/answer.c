@@ -4,7 +4,7 @@
 #include "doctor/workload.h"
 #include "trace/reader.h"
 
-#define CURE_REPORT "report this, with the output of sudo gputrace doctor --self-test -v"
+#define CURE_REPORT "report this, with the output of gputrace doctor --self-test -v"
 
 struct tally {
 	bool intact;

@@ -30,27 +30,36 @@ static const struct feature {
 	  "boot Linux 6.12 or later" },
 };
 
-bool check_privileges(struct report *report)
+bool has_bpf_privileges(void)
 {
 	struct credentials self;
 
 	/* CAP_BPF and CAP_PERFMON are not enough for uprobes, or for a module's BTF. */
-	if (!process_credentials(getpid(), &self) && self.capabilities & 1U << CAP_SYS_ADMIN) {
-		report_add(report, "privileges", CHECK_OK, geteuid() ? "CAP_SYS_ADMIN" : "root");
-		return true;
-	}
-	if (geteuid()) {
-		check_cure(report_add(report, "privileges", CHECK_FAILED,
-				      "recording needs root, as do the checks that are skipped"),
-			   "run it with sudo");
-		return false;
-	}
-	check_cure(report_add(report, "privileges", CHECK_FAILED, "root, without CAP_SYS_ADMIN"),
-		   "start the container in the privileged mode, or record from its host");
-	return true;
+	return !process_credentials(getpid(), &self) && self.capabilities & 1U << CAP_SYS_ADMIN;
 }
 
-static void check_lockdown(struct report *report)
+/* In all that follows, @gap is the state of a check that rules BPF out. */
+static const char *what_remains(enum check_state gap)
+{
+	return gap == CHECK_WARNING ?
+		       "; the agent can still record a command that gputrace starts, but -p, --cgroup, --all and most of the driver's events need BPF" :
+		       "";
+}
+
+static void check_privileges(struct report *report, enum check_state gap)
+{
+	if (has_bpf_privileges())
+		report_add(report, "privileges", CHECK_OK, geteuid() ? "CAP_SYS_ADMIN" : "root");
+	else if (geteuid())
+		check_cure(report_add(report, "privileges", gap, "not root%s", what_remains(gap)),
+			   "for BPF, and the checks that are skipped, run it with sudo");
+	else
+		check_cure(report_add(report, "privileges", gap, "root, without CAP_SYS_ADMIN%s",
+				      what_remains(gap)),
+			   "start the container in the privileged mode, or record from its host");
+}
+
+static void check_lockdown(struct report *report, enum check_state gap)
 {
 	g_autofree char *modes = NULL;
 
@@ -59,7 +68,7 @@ static void check_lockdown(struct report *report)
 	else if (strstr(modes, "[confidentiality]"))
 		check_cure(
 			report_add(
-				report, "lockdown", CHECK_FAILED,
+				report, "lockdown", gap,
 				"confidentiality, which forbids BPF to read the kernel's memory"),
 			"boot with lockdown=integrity in place of lockdown=confidentiality, or turn Secure Boot off");
 	else
@@ -68,7 +77,7 @@ static void check_lockdown(struct report *report)
 							  "none");
 }
 
-static void check_btf(struct report *report)
+static void check_btf(struct report *report, enum check_state gap)
 {
 	/* libbpf would complain on standard error. */
 	libbpf_print_fn_t print = libbpf_set_print(NULL);
@@ -78,25 +87,34 @@ static void check_btf(struct report *report)
 	if (btf)
 		report_add(report, "kernel BTF", CHECK_OK, "present");
 	else
-		check_cure(report_add(report, "kernel BTF", CHECK_FAILED,
+		check_cure(report_add(report, "kernel BTF", gap,
 				      "cannot read /sys/kernel/btf/vmlinux"),
 			   "mount sysfs, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
 	btf__free(btf);
 }
 
+static bool has_gap(const struct report *report)
+{
+	for (u32 i = 0; i < report->checks->len; i++)
+		if (((struct check *)report->checks->pdata[i])->cure)
+			return true;
+	return false;
+}
+
 /* The recorder words an error as "CAUSE: ERRNO; CURE", or as "CAUSE: CURE". */
-static void add_complaint(struct report *report, const struct trial *trial)
+static void add_complaint(struct report *report, const struct trial *trial, enum check_state gap)
 {
 	g_autofree char *reason = g_strconcat(g_strerror(-trial->error), "; ", NULL);
 	const char *text = trial->complaint ?: g_strerror(-trial->error);
 	const char *end = strstr(text, reason);
-	bool follows = report_has_failure(report);
+	bool follows = has_gap(report);
 	struct check *check;
 
 	end = end ? strchr(end, ';') : strstr(text, ": ");
-	check = report_add(report, "BPF programs", CHECK_FAILED, "%.*s",
-			   (int)(end ? (size_t)(end - text) : strlen(text)), text);
-	check_cure(check, "%s%s", follows ? "cure the failure above first; beyond that, " : "",
+	check = report_add(report, "BPF programs", gap, "%.*s%s",
+			   (int)(end ? (size_t)(end - text) : strlen(text)), text,
+			   has_bpf_privileges() ? what_remains(gap) : "");
+	check_cure(check, "%s%s", follows ? "cure what is above first; beyond that, " : "",
 		   end ? end + 2 : "-v shows more");
 }
 
@@ -108,14 +126,14 @@ static bool is_feature(const char *name)
 	return false;
 }
 
-static void check_programs(struct report *report, const struct trial *trial)
+static void check_programs(struct report *report, const struct trial *trial, enum check_state gap)
 {
 	if (!trial) {
 		report_add(report, "BPF programs", CHECK_SKIPPED, NEEDS_SUDO);
 		return;
 	}
 	if (trial->error) {
-		add_complaint(report, trial);
+		add_complaint(report, trial, gap);
 		return;
 	}
 	report_add(report, "BPF programs", CHECK_OK, "they load and attach");
@@ -141,11 +159,14 @@ static void check_feature(struct report *report, const struct feature *feature,
 			   "%s", feature->cure);
 }
 
-void check_kernel(struct report *report, const struct trial *trial)
+void check_kernel(struct report *report, const struct trial *trial, bool agent_serves)
 {
-	check_lockdown(report);
-	check_btf(report);
-	check_programs(report, trial);
+	enum check_state gap = agent_serves ? CHECK_WARNING : CHECK_FAILED;
+
+	check_privileges(report, gap);
+	check_lockdown(report, gap);
+	check_btf(report, gap);
+	check_programs(report, trial, gap);
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
 		check_feature(report, &features[i], trial);
 }

@@ -35,13 +35,13 @@ static void prepare_child(void *context)
 }
 
 /* Returns a wait status. */
-static int record_workload(struct files *files, const char *runtime)
+static int record_workload(struct files *files, const char *runtime, bool by_agent)
 {
 	g_autofree char *output = proc_fd_path(files->trace);
 	g_autofree char *workload = g_strconcat("--" WORKLOAD_OPTION "=", runtime, NULL);
-	const char *argv[] = {
-		SELF, "record", "-vo", output, "--", SELF, "doctor", workload, NULL
-	};
+	const char *backend = by_agent ? "--backend=agent" : "--backend=bpf";
+	const char *argv[] = { SELF, "record", backend,	 "-vo",	   output,
+			       "--", SELF,     "doctor", workload, NULL };
 	int status;
 
 	if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_DEFAULT, prepare_child, files, NULL,
@@ -82,10 +82,11 @@ static void pass_on(const char *messages)
 			log_debug("self-test: %s", *line);
 }
 
-static void run_and_judge(struct report *report, struct files *files, const char *runtime)
+static void run_and_judge(struct report *report, struct files *files, const char *runtime,
+			  bool by_agent)
 {
 	g_autofree char *messages = NULL, *cause = NULL;
-	int status = record_workload(files, runtime);
+	int status = record_workload(files, runtime, by_agent);
 
 	if (status < 0) {
 		check_cure(
@@ -96,7 +97,8 @@ static void run_and_judge(struct report *report, struct files *files, const char
 	messages = read_messages(files->messages);
 	pass_on(messages);
 	if (!status) {
-		report_add(report, "self-test", CHECK_OK, "the workload ran on %s", runtime);
+		report_add(report, "self-test", CHECK_OK, "the workload ran on %s, under %s",
+			   runtime, by_agent ? "the agent" : "BPF");
 		check_workload_trace(report, files->trace);
 		return;
 	}
@@ -107,7 +109,7 @@ static void run_and_judge(struct report *report, struct files *files, const char
 		"cure any warning about GPUs above, and see that rocminfo runs without gputrace; ROCM_PATH chooses another runtime, and -v shows all messages");
 }
 
-void check_self_test(struct report *report, const char *runtime)
+void check_self_test(struct report *report, const char *runtime, bool by_agent)
 {
 	struct files files;
 
@@ -124,7 +126,7 @@ void check_self_test(struct report *report, const char *runtime)
 				      "cannot make a file in memory: %s", g_strerror(errno)),
 			   "check ulimit -n");
 	else
-		run_and_judge(report, &files, runtime);
+		run_and_judge(report, &files, runtime, by_agent);
 	close(files.trace);
 	close(files.messages);
 }

@@ -22,6 +22,7 @@ struct table_entry {
 	u32 name_size;
 	u32 arguments_size;
 	u32 names_size;
+	struct kernel_memory memory;
 };
 
 static int open_regular(const char *path, struct stat *status)
@@ -183,7 +184,7 @@ static void append_name(GString *names, const msgpack_object *argument)
 }
 
 static void write_kernel(FILE *output, const char *descriptor_symbol, u64 descriptor,
-			 const msgpack_object *description)
+			 const void *memory, const msgpack_object *description)
 {
 	g_autofree char *symbol =
 		g_strndup(descriptor_symbol, strlen(descriptor_symbol) - strlen(DESCRIPTOR_SUFFIX));
@@ -194,6 +195,8 @@ static void write_kernel(FILE *output, const char *descriptor_symbol, u64 descri
 	msgpack_object_array arguments = { 0 };
 	struct table_entry entry = { .descriptor = descriptor };
 
+	if (memory)
+		memcpy(&entry.memory, memory, sizeof(entry.memory));
 	if (description)
 		arguments = member(description, ".args", MSGPACK_OBJECT_ARRAY).array;
 	for (u32 i = 0; i < arguments.size; i++)
@@ -241,6 +244,8 @@ static int parse_job(const struct job *job, int input, FILE *output)
 
 		if (name && g_str_has_suffix(name, DESCRIPTOR_SUFFIX))
 			write_kernel(output, name, file.symbols[i].st_value,
+				     elf_file_at(&file, file.symbols[i].st_value,
+						 sizeof(struct kernel_memory)),
 				     g_hash_table_lookup(descriptions, name));
 	}
 	return 0;
@@ -288,4 +293,12 @@ bool kernel_table_next(GBytes *table, u64 *position, struct record_kernel *kerne
 		(struct blob){ at + *position + length - entry.names_size, entry.names_size };
 	*position += length;
 	return !kernel->symbol[entry.symbol_size - 1] && !kernel->name[entry.name_size - 1];
+}
+
+struct kernel_memory kernel_table_memory(GBytes *table, u64 position)
+{
+	struct table_entry entry;
+
+	memcpy(&entry, (const char *)g_bytes_get_data(table, NULL) + position, sizeof(entry));
+	return entry.memory;
 }

@@ -43,4 +43,13 @@ int code_object_parse(struct worker *worker, const struct credentials *user, int
  */
 bool kernel_table_next(GBytes *table, u64 *position, struct record_kernel *kernel);
 
+/* The start of a kernel's descriptor */
+struct kernel_memory {
+	u32 group_bytes;
+	u32 private_bytes;
+};
+
+/* Of one that kernel_table_next() has read from @position */
+struct kernel_memory kernel_table_memory(GBytes *table, u64 position);
+
 #endif
