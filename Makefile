@@ -7,13 +7,16 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
 LIBRARIES := glib-2.0 json-c libbpf libdw libelf libtraceevent libzstd msgpack zlib
+# These come with TLS and more, so only the daemon gets them.
+DAEMON_LIBRARIES := inih libmicrohttpd libsystemd
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
 HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 PREPROCESS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuser -isystem $(BUILD)/generated \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(CPPFLAGS)
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(DAEMON_LIBRARIES))) $(CPPFLAGS)
 BPF_PREPROCESS = -target bpf -std=gnu11 -D__TARGET_ARCH_x86 -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -pthread -lm
+DAEMON_LIBS = $(shell pkg-config --libs $(DAEMON_LIBRARIES))
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ $^ $(LIBS)
 
 ifndef V
@@ -22,7 +25,8 @@ step = printf '  %-8s%s\n' $(1) $@
 endif
 
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/% user/agent/%,$(wildcard user/*/*.c)))
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/% user/agent/% user/daemon/%,$(wildcard user/*/*.c)))
+DAEMON_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %/main.c,$(wildcard user/daemon/*.c)))
 AGENT_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard user/agent/*.[cS])))
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETONS := $(BUILD)/generated/gputrace.skel.h $(BUILD)/generated/hook.skel.h
@@ -38,6 +42,14 @@ all: $(BUILD)/gputrace $(AGENT)
 $(BUILD)/gputrace: $(CLI_OBJECTS) $(BUILD)/libgputrace.a
 	$(call step,LINK)
 	$(LINK)
+
+$(BUILD)/gputraced: $(BUILD)/user/daemon/main.o $(BUILD)/libdaemon.a $(BUILD)/libgputrace.a
+	$(call step,LINK)
+	$(LINK) $(DAEMON_LIBS)
+
+$(BUILD)/libdaemon.a: $(DAEMON_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
 
 # It runs inside other programs, which have no sanitizer's library, and it outlives their runtime.
 AGENT_CFLAGS = $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS)) -fPIC -fvisibility=hidden

@@ -23,9 +23,9 @@ $(BUILD)/tests/libtest.a: $(TEST_LIBRARY)
 
 # run.o sets the tests' environment as they start, even if nothing calls it.
 $(TEST_PROGRAMS) $(BENCH_PROGRAMS): %: %.o $(BUILD)/tests/lib/run.o $(BUILD)/tests/libtest.a \
-		$(BUILD)/libgputrace.a
+		$(BUILD)/libdaemon.a $(BUILD)/libgputrace.a
 	$(call step,LINK)
-	$(LINK)
+	$(LINK) $(DAEMON_LIBS)
 
 $(GUARD): $(GUARD).o
 	$(call step,LINK)

@@ -191,3 +191,22 @@ const char *work_type_name(enum work_type type)
 
 	return names[type];
 }
+
+/* Applications cause resets too, and a hang can be anybody's. */
+enum blame incident_blame(const struct incident *incident)
+{
+	if (incident->cause == CAUSE_DRIVER || incident->cause == CAUSE_HARDWARE)
+		return BLAME_NODE;
+	if (incident->cause != CAUSE_UNKNOWN || incident->kind == INCIDENT_QUEUE_ERROR)
+		return BLAME_APPLICATION;
+	return BLAME_UNKNOWN;
+}
+
+const char *blame_name(enum blame blame)
+{
+	static const char *const names[] = { [BLAME_UNKNOWN] = "unknown",
+					     [BLAME_APPLICATION] = "application",
+					     [BLAME_NODE] = "node" };
+
+	return names[blame];
+}

@@ -40,6 +40,13 @@ enum confidence {
 	CONFIDENCE_CERTAIN,
 };
 
+/* Who is to blame, as an administrator asks it */
+enum blame {
+	BLAME_UNKNOWN,
+	BLAME_APPLICATION,
+	BLAME_NODE,
+};
+
 /* A host call stack, which may be symbolised after the incident is diagnosed. */
 struct site {
 	u32 stack;
@@ -152,6 +159,8 @@ G_GNUC_PRINTF(2, 3) void incident_add_note(struct incident *incident, const char
 /* Drops all that points at the application: its work, its buffers and where the address lies. */
 void incident_acquit(struct incident *incident);
 
+enum blame incident_blame(const struct incident *incident);
+
 /* The top candidate, or NULL. */
 const struct candidate *incident_culprit(const struct incident *incident);
 
@@ -162,6 +171,7 @@ bool site_first_frame(const struct site *site, struct stack_frame *frame);
 const char *incident_kind_name(enum incident_kind kind);
 const char *cause_name(enum cause cause);
 const char *confidence_name(enum confidence confidence);
+const char *blame_name(enum blame blame);
 const char *work_type_name(enum work_type type);
 
 /* For people: "use after free", and what was done to its buffer, "allocated" and "freed" */
