@@ -37,7 +37,7 @@ SKELETONS := $(BUILD)/generated/gputrace.skel.h $(BUILD)/generated/hook.skel.h
 
 AGENT := $(BUILD)/libgputrace-agent.so
 
-all: $(BUILD)/gputrace $(AGENT)
+all: $(BUILD)/gputrace $(BUILD)/gputraced $(AGENT)
 
 $(BUILD)/gputrace: $(CLI_OBJECTS) $(BUILD)/libgputrace.a
 	$(call step,LINK)
@@ -113,10 +113,13 @@ install: all
 	install -Dm755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/gputrace scripts/gputrace-asm
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/lib/gputrace" $(AGENT)
 	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(MANUALS)
+	install -Dm755 -t "$(DESTDIR)$(PREFIX)/sbin" $(BUILD)/gputraced
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man8" Documentation/man/gputraced.8
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/lib/gputrace/$(notdir $(AGENT))" \
 		"$(DESTDIR)$(PREFIX)/bin/gputrace" "$(DESTDIR)$(PREFIX)/bin/gputrace-asm" \
+		"$(DESTDIR)$(PREFIX)/sbin/gputraced" "$(DESTDIR)$(PREFIX)/share/man/man8/gputraced.8" \
 		$(foreach page,$(notdir $(MANUALS)),"$(DESTDIR)$(PREFIX)/share/man/man1/$(page)")
 
 clean:

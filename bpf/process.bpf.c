@@ -15,6 +15,9 @@ const volatile bool wants_stacks;
 u64 never_true;
 u64 lost[LOSS_KINDS];
 u64 queue_generation;
+u64 file_generation;
+/* Without file_opened, which costs every process on the node, mappings must tell of a runtime. */
+bool watches_opens;
 
 /* The recorder's pid namespace. */
 u64 namespace_address;
@@ -28,6 +31,7 @@ struct file_key {
 	u64 filesystem;
 	u64 inode;
 	u64 size;
+	u64 generation;
 };
 
 /* These two go by pids in the recorder's namespace. They hold target_flags, and times. */
@@ -260,17 +264,23 @@ static __always_inline bool name_starts_with(struct file *file, const char *pref
 #define NAME_STARTS_WITH(file, prefix) name_starts_with(file, prefix, sizeof(prefix) - 1)
 #define NAME_IS(file, name)	       name_starts_with(file, name, sizeof(name))
 
+static __always_inline void report_kfd_user(struct target *target, struct file *file)
+{
+	if (target->flags & TARGET_OPENED_KFD || !NAME_IS(file, "kfd"))
+		return;
+	/* Until a runtime is found, this may be a mere check that the device exists. */
+	if (bpf_map_lookup_elem(&facts, &target->epoch))
+		target->flags |= TARGET_OPENED_KFD;
+	report_libraries(target, LIBRARY_IN_USE, true);
+}
+
 /* Every runtime, whatever its name, opens /dev/kfd after its constructors and before any work. */
 SEC("kprobe/security_file_open") int file_opened(struct pt_regs *regs)
 {
 	struct target *target = current_target();
 
-	if (!target || target->flags & TARGET_OPENED_KFD || !NAME_IS((void *)regs->di, "kfd"))
-		return 0;
-	/* Until a runtime is found, this may be a mere check that the device exists. */
-	if (bpf_map_lookup_elem(&facts, &target->epoch))
-		target->flags |= TARGET_OPENED_KFD;
-	report_libraries(target, LIBRARY_IN_USE, true);
+	if (target)
+		report_kfd_user(target, (void *)regs->di);
 	return 0;
 }
 
@@ -287,11 +297,14 @@ SEC("kprobe/uprobe_mmap") int file_mapped(struct pt_regs *regs)
 
 	if (job_parent && visible_pid(BPF_CORE_READ(task, real_parent)) == job_parent)
 		job_inode = (u64)BPF_CORE_READ(vma, vm_file, f_inode);
-	if (!target || !(BPF_CORE_READ(vma, vm_flags) & VM_EXEC))
-		return 0;
 	file = BPF_CORE_READ(vma, vm_file);
-	if (!file)
+	if (!target || !file)
 		return 0;
+	if (!(BPF_CORE_READ(vma, vm_flags) & VM_EXEC)) {
+		if (!watches_opens)
+			report_kfd_user(target, file);
+		return 0;
+	}
 	/* A rank must wait for the probes even if another has just mapped the same file. */
 	if (NAME_STARTS_WITH(file, "libroctx") ||
 	    NAME_STARTS_WITH(file, "librocprofiler-sdk-roctx")) {
@@ -303,7 +316,9 @@ SEC("kprobe/uprobe_mmap") int file_mapped(struct pt_regs *regs)
 	key.filesystem = (u64)BPF_CORE_READ(inode, i_sb);
 	key.inode = BPF_CORE_READ(inode, i_ino);
 	key.size = BPF_CORE_READ(inode, i_size);
-	if (!bpf_map_update_elem(&seen_files, &key, &seen, BPF_NOEXIST))
+	key.generation = file_generation;
+	if (!bpf_map_update_elem(&seen_files, &key, &seen, BPF_NOEXIST) ||
+	    (!watches_opens && NAME_STARTS_WITH(file, "libhsa-runtime")))
 		report_libraries(target, 0, false);
 	return 0;
 }

@@ -315,6 +315,16 @@ u64 bpf_watch_jobs(struct bpf *bpf, pid_t parent)
 	return __atomic_exchange_n(&bpf->skeleton->bss->job_inode, 0, __ATOMIC_RELAXED);
 }
 
+void bpf_rely_on_opens(struct bpf *bpf)
+{
+	bpf->skeleton->bss->watches_opens = true;
+}
+
+void bpf_forget_files(struct bpf *bpf)
+{
+	__atomic_fetch_add(&bpf->skeleton->bss->file_generation, 1, __ATOMIC_RELAXED);
+}
+
 int bpf_held_map(struct bpf *bpf)
 {
 	return bpf_map__fd(bpf->skeleton->maps.held);

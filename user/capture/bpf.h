@@ -46,6 +46,10 @@ void bpf_set_plain(struct bpf *bpf, u64 epoch, u64 kernel_object, bool plain);
  * for the inode behind the last such file, or 0.
  */
 u64 bpf_watch_jobs(struct bpf *bpf, pid_t parent);
+/* Says that file_opened is attached. */
+void bpf_rely_on_opens(struct bpf *bpf);
+/* Each file is news again when it is next mapped. */
+void bpf_forget_files(struct bpf *bpf);
 int bpf_held_map(struct bpf *bpf);
 int bpf_ring_map(struct bpf *bpf);
 u32 bpf_ring_bytes(struct bpf *bpf);

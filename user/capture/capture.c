@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "capture/agents.h"
-#include "capture/process.h"
+#include "capture/ring.h"
 #include "capture/symboliser.h"
 #include "capture/tracer.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/proc.h"
 
-#define IDLE_PERIOD_MS 20
+#define IDLE_PERIOD_NS (20 * NSEC_PER_MSEC)
 /* A recorder that waits for a CPU samples late, and holds a launched process up. */
 #define NICENESS	     (-10)
 #define FINAL_DRAIN_ATTEMPTS 1000
@@ -26,6 +26,7 @@ struct capture {
 	struct tracer *tracer;
 	struct agents *agents;
 	struct decoder *decoder;
+	bool fed; /* in the last step */
 };
 
 static int check_pid(pid_t pid)
@@ -145,6 +146,9 @@ int capture_start(struct capture *capture, struct trace_writer *writer)
 		.level = options->level,
 		.hang_timeout_ns = options->hang_timeout_ns,
 		.whole_node = options->all,
+		.resident = options->resident,
+		.count_packets = options->count_packets,
+		.context = options->context,
 		.worker = capture->worker,
 		.stack_worker = capture->stack_worker,
 	};
@@ -165,13 +169,23 @@ static void await_events(struct capture *capture, int milliseconds)
 		tracer_wait(capture->tracer, milliseconds);
 }
 
+static u64 step_ns(const struct capture *capture)
+{
+	const struct decoder *decoder = capture->decoder;
+
+	if (decoder->timeline_processes)
+		return SAMPLE_PERIOD_NS;
+	/* The next step comes early if the last had something to do. */
+	return capture->options.resident && !capture->fed ? RING_POLL_PERIOD_NS : IDLE_PERIOD_NS;
+}
+
 void capture_step(struct capture *capture)
 {
-	bool idle =
-		!capture->decoder->gpu_processes.length || capture->options.level == LEVEL_FAULTS;
+	u64 events = capture->decoder->totals.events;
 
-	await_events(capture, idle ? IDLE_PERIOD_MS : SAMPLE_PERIOD_NS / NSEC_PER_MSEC);
+	await_events(capture, step_ns(capture) / NSEC_PER_MSEC);
 	drain(capture);
+	capture->fed = capture->decoder->totals.events != events;
 	if (capture->tracer)
 		tracer_tend(capture->tracer);
 	if (capture->agents)
@@ -185,6 +199,22 @@ struct capture_status capture_status(struct capture *capture)
 	return (struct capture_status){ decoder->totals, g_hash_table_size(decoder->processes),
 					decoder->gpu_processes.length, decoder_owes_stacks(decoder),
 					capture->agents };
+}
+
+struct decoder *capture_decoder(const struct capture *capture)
+{
+	return capture->decoder;
+}
+
+void capture_raise(struct capture *capture, struct process *process, u64 until)
+{
+	tracer_raise(capture->tracer, process, until);
+}
+
+void capture_hurry(struct capture *capture, struct process *process)
+{
+	if (capture->decoder->symboliser)
+		symboliser_hurry(capture->decoder->symboliser, process);
 }
 
 const struct hooks *capture_hooks(const struct capture *capture)

@@ -25,6 +25,11 @@ struct capture_options {
 	enum backend backend;
 	bool gpu_time;
 	const char *replace_code; /* a directory, or NULL */
+	/* It runs for months, so it keeps nothing for its end, and lets the driver come and go. */
+	bool resident;
+	/* Optional: hears of the AQL packets that a GPU has taken since the last poll. */
+	void (*count_packets)(void *context, u32 gpu, u64 packets);
+	void *context;
 };
 
 struct capture_status {
@@ -49,6 +54,12 @@ int capture_start(struct capture *capture, struct trace_writer *writer);
 /* Sleeps for a few milliseconds at most, then records what has happened. */
 void capture_step(struct capture *capture);
 struct capture_status capture_status(struct capture *capture);
+/* For a look at the processes between two steps */
+struct decoder *capture_decoder(const struct capture *capture);
+/* With BPF, records a process at the timeline level until that time. */
+void capture_raise(struct capture *capture, struct process *process, u64 until);
+/* The stacks of that process are wanted soon. See @owes_stacks. */
+void capture_hurry(struct capture *capture, struct process *process);
 /* NULL until the start */
 const struct hooks *capture_hooks(const struct capture *capture);
 /* Takes a snapshot of every process, because of that signal. */

@@ -8,6 +8,7 @@
 #include "util/range_map.h"
 
 #define LOADER_NODES_MAX 65536
+#define LOADS_PER_SWEEP	 256
 #define RELIST_NS	 (10 * NSEC_PER_MSEC)
 
 /* It stays after it is unloaded, until its addresses are reused: packets may yet name it. */
@@ -28,8 +29,12 @@ struct code {
 
 static void object_free(void *entry)
 {
-	g_free(((struct code_object *)entry)->uri);
-	g_free(entry);
+	struct code_object *object = entry;
+
+	if (object->image)
+		object->image->users--;
+	g_free(object->uri);
+	g_free(object);
 }
 
 struct code *code_new(void)
@@ -131,11 +136,15 @@ static struct code_object *load(struct process *process, struct thread *thread, 
 	object->id = ++process->decoder->last_code_object;
 	object->uri = g_strdup(uri);
 	object->image = image;
+	if (image)
+		image->users++;
 	while ((old = range_map_find(process->code->objects, object->range))) {
 		unload(process, old, time, 0);
 		g_tree_remove(process->code->objects, old);
 	}
 	range_map_add(process->code->objects, &object->range);
+	if (process->decoder->resident && !(object->id % LOADS_PER_SWEEP))
+		images_drop_unused(process->decoder->images);
 
 	record.code_object = (struct record_code_object){
 		.code_object = object->id,

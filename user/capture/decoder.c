@@ -41,27 +41,43 @@ static void write_session(struct decoder *decoder, const char *backend)
 	emit(decoder, &record);
 }
 
+void decoder_read_topology(struct decoder *decoder)
+{
+	struct credentials self = { .uid = geteuid(), .gid = getegid() };
+	g_autofree struct topology *found = g_new0(struct topology, 1);
+	int root = open("/", O_PATH | O_CLOEXEC);
+
+	topology_read(found, decoder->worker, &self, root);
+	close(root);
+	if (!found->count ||
+	    (found->count == decoder->topology.count &&
+	     !memcmp(found->gpus, decoder->topology.gpus, found->count * sizeof(*found->gpus))))
+		return;
+	gpu_clocks_stop(&decoder->clocks);
+	decoder->topology = *found;
+	topology_write(found, decoder->writer, decoder->watermark);
+}
+
 struct decoder *decoder_new(struct source *source, struct trace_writer *writer,
 			    const struct decoder_options *options)
 {
-	struct credentials self = { .uid = geteuid(), .gid = getegid() };
 	struct decoder *decoder = g_new0(struct decoder, 1);
-	int root = open("/", O_PATH | O_CLOEXEC);
 
 	decoder->source = source;
 	decoder->writer = writer;
 	decoder->worker = options->worker;
 	decoder->level = options->level;
 	decoder->whole_node = options->whole_node;
+	decoder->resident = options->resident;
+	decoder->count_packets = options->count_packets;
+	decoder->context = options->context;
 	decoder->hang_timeout_ns = options->hang_timeout_ns;
 	if (options->stack_worker)
 		decoder->symboliser = symboliser_new(decoder, options->stack_worker);
 	decoder->images = images_new(decoder);
 	decoder->processes = g_hash_table_new(NULL, NULL);
 	write_session(decoder, options->backend);
-	topology_read(&decoder->topology, decoder->worker, &self, root);
-	close(root);
-	topology_write(&decoder->topology, writer, decoder->watermark);
+	decoder_read_topology(decoder);
 	return decoder;
 }
 
@@ -84,7 +100,8 @@ void decoder_finish(struct decoder *decoder)
 	g_hash_table_foreach_remove(decoder->processes, drop_process, NULL);
 	decoder->recent = NULL;
 	gpu_clocks_tend(&decoder->clocks, &decoder->topology, decoder->writer, false);
-	images_write_rest(decoder->images);
+	if (!decoder->resident)
+		images_write_rest(decoder->images);
 }
 
 void decoder_free(struct decoder *decoder)
@@ -147,6 +164,8 @@ static void end_process(struct process *process, const struct event *event)
 	g_hash_table_remove(decoder->processes, as_key(event->tgid));
 	decoder->recent = NULL;
 	process_free(process, &end);
+	if (decoder->resident && end.process_end.process)
+		images_drop_unused(decoder->images);
 }
 
 static void begin_process(struct decoder *decoder, const struct process_event *identity)
@@ -179,6 +198,7 @@ static void feed_gpu_event(struct process *process, const struct event *event)
 		process_announce(process, false);
 	}
 	thread = process_thread(process, event->tid);
+	process->decoder->totals.events++;
 
 	switch (event->kind) {
 	case EVENT_PACKET:
@@ -233,12 +253,13 @@ void decoder_sample(struct decoder *decoder)
 	bool gpu_in_use = false;
 
 	for (GList *link = decoder->gpu_processes.head; link; link = link->next) {
-		gpu_in_use |= rings_exist(link->data);
-		queues_sample(link->data);
-		signals_sample(link->data);
+		struct process *process = link->data;
+
+		gpu_in_use |= process->level == LEVEL_TIMELINE && rings_exist(process);
+		queues_sample(process);
+		signals_sample(process);
 	}
-	if (decoder->level == LEVEL_TIMELINE)
-		gpu_clocks_tend(&decoder->clocks, &decoder->topology, decoder->writer, gpu_in_use);
+	gpu_clocks_tend(&decoder->clocks, &decoder->topology, decoder->writer, gpu_in_use);
 }
 
 static void watch_for_hangs(struct decoder *decoder, u64 now)

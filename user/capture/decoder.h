@@ -28,6 +28,10 @@ struct decoder_options {
 	enum level level;
 	u64 hang_timeout_ns; /* or 0 */
 	bool whole_node;
+	/* See struct capture_options. */
+	bool resident;
+	void (*count_packets)(void *context, u32 gpu, u64 packets);
+	void *context;
 	struct worker *worker;
 	struct worker *stack_worker; /* NULL if no stacks will come */
 };
@@ -48,6 +52,7 @@ struct source {
 };
 
 struct decoder_totals {
+	u64 events;    /* from the runtime */
 	u64 processes; /* that had a runtime */
 	u64 strays;    /* that had one without the agent */
 	u64 dispatches;
@@ -64,6 +69,9 @@ struct decoder {
 	enum level level;
 	u64 hang_timeout_ns;
 	bool whole_node;
+	bool resident;
+	void (*count_packets)(void *context, u32 gpu, u64 packets);
+	void *context;
 	struct symboliser *symboliser; /* or NULL */
 	struct driver *driver;	       /* or NULL */
 	struct gpu_clocks clocks;
@@ -73,6 +81,7 @@ struct decoder {
 
 	GHashTable *processes; /* by tgid */
 	GQueue gpu_processes;
+	u32 timeline_processes; /* of those */
 	struct process *recent;
 	GQueue open_transfers;
 
@@ -87,6 +96,8 @@ struct decoder {
 
 struct decoder *decoder_new(struct source *source, struct trace_writer *writer,
 			    const struct decoder_options *options);
+/* Reads the GPUs afresh, and writes them if they have changed. */
+void decoder_read_topology(struct decoder *decoder);
 /* No more events will come. Writes those that were waiting for a later one. */
 void decoder_stop(struct decoder *decoder);
 /* Writes what was held back for the end, which takes a while. */

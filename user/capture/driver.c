@@ -24,6 +24,10 @@ void driver_start(struct decoder *decoder, char **queue_types)
 {
 	struct driver *driver = g_new(struct driver, 1);
 
+	if (decoder->driver) {
+		driver_advance(decoder->driver, ~0ULL);
+		driver_free(decoder->driver);
+	}
 	*driver = (struct driver){
 		.decoder = decoder,
 		.queue_types = queue_types,
@@ -32,8 +36,14 @@ void driver_start(struct decoder *decoder, char **queue_types)
 		.jobs = jobs_new(),
 		.storms = storms_new(),
 	};
-	pasids_find(decoder, driver->pasids);
+	driver_find_pasids(driver);
 	decoder->driver = driver;
+}
+
+void driver_find_pasids(struct driver *driver)
+{
+	g_hash_table_remove_all(driver->pasids);
+	pasids_find(driver->decoder, driver->pasids);
 }
 
 void driver_free(struct driver *driver)

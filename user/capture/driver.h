@@ -23,6 +23,8 @@ struct owner {
 
 /* Before the first hook is attached. Takes over @queue_types. */
 void driver_start(struct decoder *decoder, char **queue_types);
+/* Learns of those that were taken unseen. */
+void driver_find_pasids(struct driver *driver);
 void driver_free(struct driver *driver);
 
 void driver_seen(struct driver *driver, const struct hook_event *seen);

@@ -10,17 +10,19 @@
 #include "hook.skel.h"
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/module.h"
 
-#define LOSS_PERIOD_NS NSEC_PER_SEC
+#define LOSS_PERIOD_NS	 NSEC_PER_SEC
+#define DRIVER_PERIOD_NS (90 * NSEC_PER_MSEC)
 
 static const struct kernel_paths this_kernel = { "/sys/kernel/btf", "/sys/kernel/tracing/events",
 						 "/proc/kallsyms" };
 
 struct hook {
 	const struct hook_row *row; /* the one that is attached, or that came nearest */
-	struct hook_bpf *skeleton;
+	struct hook_bpf *skeleton;  /* NULL unless it is usable */
 	struct bpf_program *program;
-	struct probe *probe;
+	struct probe *probe; /* NULL while it rests */
 	int error;
 	enum hook_gap gap;
 };
@@ -30,6 +32,10 @@ struct hooks {
 	struct decoder *decoder;
 	struct hook by_sight[SIGHTS];
 	struct smi *smi;
+	u64 by_smi; /* the sights that it is to bring */
+	struct module_state driver;
+	bool resting; /* it holds no reference to the driver */
+	u64 driver_seen;
 	u64 lost;
 	u64 losses_counted;
 };
@@ -59,6 +65,12 @@ static struct bpf_link *link_to(const struct hook_row *row, struct bpf_program *
 	}
 }
 
+/* The kernel removes a kprobe with its module, but a tracepoint in use keeps the module loaded. */
+static bool holds_module(const struct hook_row *row)
+{
+	return row->site == SITE_RECORD || row->site == SITE_TRACEPOINT;
+}
+
 /* What tells of trouble may go on when the ring is too full for routine events. */
 static u64 fill_max(const struct hooks *hooks, enum sight sight)
 {
@@ -82,10 +94,11 @@ static int attach(struct hooks *hooks, struct hook *hook, const struct hook_row 
 	memcpy((void *)&skeleton->rodata->plan, plan, sizeof(*plan));
 	err = bpf_map__reuse_fd(skeleton->maps.events, bpf_ring_map(hooks->bpf)) ?:
 		      hook_bpf__load(skeleton);
-	if (!err)
+	if (!err && !(hooks->resting && holds_module(row))) {
 		link = link_to(row, hook->program);
-	if (!link) {
-		err = err ?: -errno;
+		err = link ? 0 : -errno;
+	}
+	if (err) {
 		hook_bpf__destroy(skeleton);
 		return err;
 	}
@@ -109,7 +122,7 @@ static void try_row(struct hooks *hooks, struct planner *planner, const struct h
 	struct plan plan;
 	int err;
 
-	if (hook->probe)
+	if (hook->skeleton)
 		return;
 	err = planner_plan(planner, row, &plan);
 	plan.fill_max = fill_max(hooks, row->sight);
@@ -152,7 +165,7 @@ static char *describe(const struct hook *hook, bool has_btf)
 {
 	const struct hook_row *row = hook->row;
 
-	if (hook->probe)
+	if (hook->skeleton)
 		return g_strdup_printf("%s, by %s", row->name,
 				       row->site == SITE_RECORD ? "its format file" : "BTF");
 	if (hook->error == -ENOENT)
@@ -163,7 +176,7 @@ static char *describe(const struct hook *hook, bool has_btf)
 	return g_strdup_printf("cannot attach to %s: %s", row->name, g_strerror(-hook->error));
 }
 
-static void note_hooks(struct hooks *hooks, const struct planner *planner, u64 by_smi)
+static void note_hooks(struct hooks *hooks, const struct planner *planner)
 {
 	for (int sight = 0; sight < SIGHTS; sight++) {
 		const struct hook *hook = &hooks->by_sight[sight];
@@ -172,73 +185,168 @@ static void note_hooks(struct hooks *hooks, const struct planner *planner, u64 b
 		if (!hook->row)
 			continue;
 		detail = describe(hook, planner_has_btf(planner, module_of(hook->row)));
-		if (by_smi >> sight & 1)
+		if (hooks->by_smi >> sight & 1)
 			note(hooks, sight_name(sight), true, "SMI events");
 		else
-			note(hooks, sight_name(sight), hook->probe, detail);
+			note(hooks, sight_name(sight), hook->skeleton, detail);
 	}
 }
 
-/* Returns the sights that it brings. */
-static u64 listen_to_smi(struct hooks *hooks)
+static u64 sights_left_to_smi(const struct hooks *hooks)
 {
 	const struct hook *interrupts = &hooks->by_sight[SIGHT_INTERRUPT];
 	u64 wanted = smi_sights();
-	int err;
 
 	for (int sight = 0; sight < SIGHTS; sight++)
-		if (hooks->by_sight[sight].probe)
+		if (hooks->by_sight[sight].skeleton)
 			wanted &= ~(1ULL << sight);
-	if (interrupts->probe && interrupts->row->site != SITE_RECORD)
+	if (interrupts->skeleton && interrupts->row->site != SITE_RECORD)
 		wanted &= ~(1ULL << SIGHT_FAULTING_GPU);
-	if (!wanted)
-		return 0;
-	err = smi_open(&hooks->decoder->topology, wanted, hooks->bpf, &hooks->smi);
-	if (err) {
-		g_autofree char *detail = g_strdup_printf(
-			"cannot get them from /dev/kfd (%s), so some of the driver's events will go unseen; gputrace doctor says which",
-			g_strerror(-err));
+	return wanted;
+}
 
-		decoder_report_gap(hooks->decoder, NULL, HOOK_PREFIX "SMI events", detail);
+static int listen_to_smi(struct hooks *hooks)
+{
+	g_autofree char *detail = NULL;
+	int err = 0;
+
+	if (hooks->by_smi)
+		err = smi_open(&hooks->decoder->topology, hooks->by_smi, hooks->bpf, &hooks->smi);
+	if (!err)
+		return 0;
+	detail = g_strdup_printf(
+		"cannot get them from /dev/kfd (%s), so some of the driver's events will go unseen; gputrace doctor says which",
+		g_strerror(-err));
+	decoder_report_gap(hooks->decoder, NULL, HOOK_PREFIX "SMI events", detail);
+	return err;
+}
+
+static void note_absence(struct hooks *hooks)
+{
+	static const char absent[] =
+		"the amdgpu module is not loaded, so its faults, evictions and resets will go unseen";
+
+	note(hooks, "amdgpu", false, absent);
+	log_info("%s%s", absent, hooks->decoder->resident ? " until it is" : "");
+}
+
+static void hook_driver(struct hooks *hooks)
+{
+	struct planner *planner = planner_new(&this_kernel);
+
+	hooks->resting = hooks->decoder->resident && !hooks->driver.references;
+	driver_start(hooks->decoder, planner_queue_types(planner));
+	for (size_t i = 0; i < hook_row_count; i++)
+		try_row(hooks, planner, &hook_rows[i]);
+	hooks->by_smi = sights_left_to_smi(hooks);
+	if (!hooks->resting && listen_to_smi(hooks))
+		hooks->by_smi = 0;
+	note_hooks(hooks, planner);
+	if (!hooks->by_sight[SIGHT_INTERRUPT].skeleton)
+		log_warning(
+			"the driver's fault interrupts will go unseen; gputrace doctor says why");
+	planner_free(planner);
+}
+
+static void unhook_driver(struct hooks *hooks)
+{
+	for (int sight = 0; sight < SIGHTS; sight++) {
+		bpf_detach(hooks->bpf, hooks->by_sight[sight].probe);
+		hook_bpf__destroy(hooks->by_sight[sight].skeleton);
 	}
-	return err ? 0 : wanted;
+	memset(hooks->by_sight, 0, sizeof(hooks->by_sight));
+	g_clear_pointer(&hooks->smi, smi_close);
+	hooks->lost = 0;
 }
 
 struct hooks *hooks_attach(struct bpf *bpf, struct decoder *decoder)
 {
-	static const char absent[] =
-		"the amdgpu module is not loaded, so its faults, evictions and resets will go unseen";
-	struct hooks *hooks = g_new0(struct hooks, 1);
-	struct planner *planner;
+	struct hooks *hooks = g_new(struct hooks, 1);
 
-	*hooks = (struct hooks){ .bpf = bpf, .decoder = decoder };
-	if (access("/sys/module/amdgpu", F_OK)) {
-		note(hooks, "amdgpu", false, absent);
-		log_info("%s", absent);
-		return hooks;
-	}
-	planner = planner_new(&this_kernel);
-	driver_start(decoder, planner_queue_types(planner));
-	for (size_t i = 0; i < hook_row_count; i++)
-		try_row(hooks, planner, &hook_rows[i]);
-	note_hooks(hooks, planner, listen_to_smi(hooks));
-	if (!hooks->by_sight[SIGHT_INTERRUPT].probe)
-		log_warning(
-			"the driver's fault interrupts will go unseen; gputrace doctor says why");
-	planner_free(planner);
+	*hooks = (struct hooks){ .bpf = bpf, .decoder = decoder, .driver = module_state("amdgpu") };
+	if (hooks->driver.instance)
+		hook_driver(hooks);
+	else
+		note_absence(hooks);
 	return hooks;
 }
 
 void hooks_detach(struct hooks *hooks)
 {
-	if (!hooks)
-		return;
-	for (int sight = 0; sight < SIGHTS; sight++) {
-		bpf_detach(hooks->bpf, hooks->by_sight[sight].probe);
-		hook_bpf__destroy(hooks->by_sight[sight].skeleton);
-	}
-	smi_close(hooks->smi);
+	if (hooks)
+		unhook_driver(hooks);
 	g_free(hooks);
+}
+
+bool hooks_have_driver(const struct hooks *hooks)
+{
+	return hooks->driver.instance;
+}
+
+static u32 count_own_references(const struct hooks *hooks)
+{
+	u32 count = hooks->smi ? smi_count_streams(hooks->smi) : 0;
+
+	for (const struct hook *hook = hooks->by_sight; hook < hooks->by_sight + SIGHTS; hook++)
+		count += hook->probe && holds_module(hook->row) &&
+			 module_of(hook->row) == MODULE_AMDGPU;
+	return count;
+}
+
+static void rest(struct hooks *hooks)
+{
+	for (struct hook *hook = hooks->by_sight; hook < hooks->by_sight + SIGHTS; hook++)
+		if (hook->probe && holds_module(hook->row))
+			bpf_detach(hooks->bpf, g_steal_pointer(&hook->probe));
+	g_clear_pointer(&hooks->smi, smi_close);
+	/* Otherwise our own references would pass for somebody else's. */
+	bpf_await_detaches(hooks->bpf);
+	hooks->resting = true;
+}
+
+static void wake(struct hooks *hooks)
+{
+	hooks->resting = false;
+	for (struct hook *hook = hooks->by_sight; hook < hooks->by_sight + SIGHTS; hook++) {
+		if (!hook->skeleton || hook->probe)
+			continue;
+		hook->probe = bpf_adopt(link_to(hook->row, hook->program));
+		if (!hook->probe)
+			note(hooks, sight_name(hook->row->sight), false, g_strerror(errno));
+	}
+	/* The GPUs' partitions can change while nobody uses them. */
+	decoder_read_topology(hooks->decoder);
+	driver_find_pasids(hooks->decoder->driver);
+	listen_to_smi(hooks);
+}
+
+static void change_driver(struct hooks *hooks)
+{
+	hooks_count_losses(hooks);
+	unhook_driver(hooks);
+	if (!hooks->driver.instance)
+		return note_absence(hooks);
+	decoder_read_topology(hooks->decoder);
+	hook_driver(hooks);
+	note(hooks, "amdgpu", true, "the module has been loaded");
+	log_info("the amdgpu module has been loaded");
+}
+
+void hooks_follow_driver(struct hooks *hooks)
+{
+	u64 instance = hooks->driver.instance;
+
+	if (now_ns() - hooks->driver_seen < DRIVER_PERIOD_NS)
+		return;
+	hooks->driver_seen = now_ns();
+	hooks->driver = module_state("amdgpu");
+	if (hooks->driver.instance != instance)
+		change_driver(hooks);
+	else if (instance && hooks->resting && hooks->driver.references)
+		wake(hooks);
+	else if (instance && !hooks->resting &&
+		 hooks->driver.references <= count_own_references(hooks))
+		rest(hooks);
 }
 
 /* The kernel skips a program while it, or for some kinds any other, is running on that CPU. */
@@ -256,7 +364,7 @@ void hooks_count_losses(struct hooks *hooks)
 	u64 lost = 0;
 
 	for (struct hook *hook = hooks->by_sight; hook < hooks->by_sight + SIGHTS; hook++)
-		if (hook->probe)
+		if (hook->skeleton)
 			lost += __atomic_load_n(&hook->skeleton->bss->lost, __ATOMIC_RELAXED) +
 				count_skipped(hook);
 	decoder_count_lost(hooks->decoder, "driver", lost - hooks->lost);

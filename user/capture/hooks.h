@@ -6,9 +6,6 @@
 #include "capture/bpf.h"
 #include "capture/decoder.h"
 
-/* Starts the name of each RECORD_PROBE that is about the driver. */
-#define HOOK_PREFIX "driver: "
-
 /* Why a hook is not attached */
 enum hook_gap {
 	GAP_NONE,
@@ -24,6 +21,12 @@ struct hooks;
 /* Records what it could and could not attach. */
 struct hooks *hooks_attach(struct bpf *bpf, struct decoder *decoder);
 void hooks_detach(struct hooks *hooks);
+/*
+ * For a resident recorder to call often. It hooks a driver that has been loaded since, and lets go
+ * of one that nobody else uses, so that it can be unloaded.
+ */
+void hooks_follow_driver(struct hooks *hooks);
+bool hooks_have_driver(const struct hooks *hooks);
 /* @name is a sight's. */
 enum hook_gap hooks_gap(const struct hooks *hooks, const char *name);
 /* Needs no privileges. */

@@ -18,7 +18,7 @@ struct images {
 	GHashTable *by_key; /* a hash of the contents, or the identity of part of a file */
 	GPtrArray *stored;  /* by size */
 	u64 stored_bytes;
-	u32 last_kernel;
+	u32 last_image, last_kernel;
 };
 
 static void image_free(void *entry)
@@ -51,6 +51,20 @@ void images_free(struct images *images)
 	g_hash_table_unref(images->by_key);
 	g_ptr_array_unref(images->all);
 	g_free(images);
+}
+
+static int is_unused(void *key, void *image, void *unused)
+{
+	return !((struct image *)image)->users;
+}
+
+void images_drop_unused(struct images *images)
+{
+	if (!g_hash_table_foreach_remove(images->by_key, is_unused, NULL))
+		return;
+	for (u32 i = images->all->len; i--;)
+		if (is_unused(NULL, images->all->pdata[i], NULL))
+			g_ptr_array_remove_index_fast(images->all, i);
 }
 
 static int compare_descriptors(const void *left, const void *right)
@@ -134,7 +148,7 @@ static struct image *parse_image(struct process *process, int contents, u64 byte
 		return NULL;
 	image = g_new0(struct image, 1);
 	g_ptr_array_add(images->all, image);
-	image->id = images->all->len;
+	image->id = ++images->last_image;
 	image->load_bytes = summary.load_bytes;
 	image->table = table;
 	image->kernels = index_kernels(table);
@@ -142,7 +156,8 @@ static struct image *parse_image(struct process *process, int contents, u64 byte
 	image->contents = -1;
 	g_strlcpy(image->sha256, sha256 ?: "", sizeof(image->sha256));
 	g_strlcpy(image->arch, summary.arch, sizeof(image->arch));
-	if (pread(contents, image->head, sizeof(image->head), 0) > 0 && sha256)
+	if (pread(contents, image->head, sizeof(image->head), 0) > 0 && sha256 &&
+	    !process->decoder->resident)
 		offer_for_storage(images, image, contents);
 	record.image = (struct record_image){ image->id, image->kernels->len, bytes, summary.arch,
 					      sha256 };

@@ -20,6 +20,7 @@ struct kernel {
 
 struct image {
 	u32 id;
+	u32 users; /* code objects */
 	u64 load_bytes;
 	GBytes *table;
 	GArray *kernels; /* by descriptor */
@@ -33,6 +34,9 @@ struct image {
 
 struct images *images_new(struct decoder *decoder);
 void images_free(struct images *images);
+
+/* Frees those that no code object uses. One that is loaded again gets a new id. */
+void images_drop_unused(struct images *images);
 
 /* These return NULL if there is no code object there. */
 struct image *image_from_file(struct process *process, const struct code_file *file);

@@ -38,6 +38,7 @@ struct process *process_new(struct decoder *decoder, const struct process_event 
 	process->identity = *identity;
 	process->identity.name[sizeof(identity->name) - 1] = '\0';
 	process->coverage = identity->event.detail == PROCESS_FOUND ? STARTED_EARLIER : COVERED;
+	process->level = decoder->level;
 	process->link.data = process;
 	process->user = (struct credentials){ .uid = identity->uid, .gid = identity->gid };
 	process->memory = process->root = process->mount_namespace = -1;
@@ -74,6 +75,7 @@ void process_free(struct process *process, struct record *end)
 	devices_free(process->devices);
 	if (process->id) {
 		g_queue_unlink(&decoder->gpu_processes, &process->link);
+		decoder->timeline_processes -= process->level == LEVEL_TIMELINE;
 		if (end) {
 			end->process_end.process = process->id;
 			emit(decoder, end);
@@ -155,6 +157,7 @@ void process_announce(struct process *process, bool attached_late)
 	devices_read_variables(process->devices, environment);
 	process->id = ++decoder->last_process;
 	g_queue_push_tail_link(&decoder->gpu_processes, &process->link);
+	decoder->timeline_processes += process->level == LEVEL_TIMELINE;
 	record.process = (struct record_process){
 		.process = process->id,
 		.pid = identity->pid,
@@ -202,10 +205,42 @@ void process_adopt(struct process *process, GArray *maps, const char *runtime)
 	placement_adopt(process, maps, late);
 	code_read_loader_list(process, late);
 	stacks_learn_code(process, maps);
-	if (process->coverage == COVERED)
+	/* Nothing held it, so it may have made queues before its own probe on ioctl() was there. */
+	if (process->coverage == COVERED && !(process->decoder->resident && uses_gpu(maps)))
 		return;
 	devices_find_open(process);
 	queues_scan(process, maps);
+}
+
+static void adopt_queues(struct process *process)
+{
+	g_autoptr(GList) rings = rings_list(process);
+	struct hsa_queue state;
+
+	for (GList *link = rings; link; link = link->next) {
+		const struct ring_place *place = &((struct ring *)link->data)->place;
+
+		if (!place->sdma_bytes &&
+		    !process_read(process, queue_of_ring(place), &state, sizeof(state)) &&
+		    is_plausible_queue(&state))
+			queue_adopt(process, queue_of_ring(place), &state, place->gpu);
+	}
+}
+
+void process_set_level(struct process *process, enum level level)
+{
+	process->level = level;
+	if (level == LEVEL_TIMELINE) {
+		process->decoder->timeline_processes++;
+		process->coverage = STARTED_EARLIER;
+		adopt_queues(process);
+		return;
+	}
+	process->decoder->timeline_processes--;
+	queues_free(process);
+	process->queues = queues_new();
+	signals_free(process->signals);
+	process->signals = signals_new();
 }
 
 int process_read(const struct process *process, u64 address, void *buffer, size_t size)

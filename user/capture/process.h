@@ -29,8 +29,11 @@ struct process {
 	struct decoder *decoder;
 	struct process_event identity;
 	enum coverage coverage;
-	u32 id;		/* 0 until it is in the trace */
-	bool inspected; /* since it first used a probed library */
+	enum level level;
+	u64 raised_until; /* if that is above the decoder's */
+	u64 packets;	  /* that its AQL rings were seen to pass */
+	u32 id;		  /* 0 until it is in the trace */
+	bool inspected;	  /* since it first used a probed library */
 	bool sees_driver;
 	u64 loader_debug;
 	char *runtime;
@@ -69,6 +72,9 @@ int process_open(struct process *process);
 void process_adopt(struct process *process, GArray *maps, const char *runtime);
 /* Puts it in the trace, if it is not there yet. */
 void process_announce(struct process *process, bool attached_late);
+
+/* For one that is in the trace, once its probes have been changed to suit. */
+void process_set_level(struct process *process, enum level level);
 
 int process_read(const struct process *process, u64 address, void *buffer, size_t size);
 /* At most @size bytes with the NUL, or NULL. */

@@ -318,8 +318,10 @@ void queue_packet_seen(struct process *process, struct thread *thread,
 {
 	struct queue *queue = find_queue(process->queues, seen->doorbell);
 
+	/* Probes take a while to go when the level is lowered. */
 	if (!queue) {
-		decoder_count_lost(process->decoder, "unreadable packets", 1);
+		decoder_count_lost(process->decoder, "unreadable packets",
+				   process->level == LEVEL_TIMELINE);
 		return;
 	}
 	if (seen->event.detail & SEEN_TRUNCATED)
@@ -393,7 +395,7 @@ void queue_seen(struct process *process, const struct queue_event *found, u64 ti
 	bool created = ring && ring->slot < CREATED_RINGS_MAX;
 	u32 gpu;
 
-	if (!is_plausible_queue(&found->queue) ||
+	if (process->level == LEVEL_FAULTS || !is_plausible_queue(&found->queue) ||
 	    (queue && queue->address == found->address && queue->state.id == found->queue.id &&
 	     queue->state.ring == found->queue.ring))
 		return;

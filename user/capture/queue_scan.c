@@ -26,7 +26,7 @@ static void try_page(struct process *process, GArray *maps, u64 address, GHashTa
 		return;
 	gpu = maps_doorbell_gpu(maps, doorbell.signal.value);
 	ring_found_aql(process, address, &queue, gpu);
-	if (process->decoder->level == LEVEL_TIMELINE)
+	if (process->level == LEVEL_TIMELINE && process->coverage != COVERED)
 		queue_adopt(process, address, &queue, gpu);
 	if (doorbell.magic == SIGNAL_MAGIC && g_hash_table_add(searched, as_key(gpu)))
 		sdma_scan(process, maps, doorbell.object);

@@ -2,6 +2,9 @@
 #include "capture/ring.h"
 #include "util/clock.h"
 
+/* No GPU is that fast, so the index is garbage. */
+#define PACKETS_PER_POLL_MAX (1U << 24)
+
 struct rings {
 	GHashTable *by_slot;
 	GHashTable *by_read_index;
@@ -110,7 +113,7 @@ void ring_destroyed(struct process *process, u32 slot)
 static void announce_if_unprobed(struct process *process, const struct ring_place *place,
 				 const struct hsa_queue *state)
 {
-	if (process->decoder->level == LEVEL_FAULTS && !place->sdma_bytes)
+	if (process->level == LEVEL_FAULTS && !place->sdma_bytes)
 		ring_announce(process, queue_of_ring(place), state, place->gpu, 0);
 }
 
@@ -231,6 +234,20 @@ static int read_indices(struct process *process, const struct ring_place *place,
 		       process_read(process, place->write_index, &state->write_index, sizeof(u64));
 }
 
+static void count_packets(struct process *process, const struct ring *ring, u64 read_index)
+{
+	struct decoder *decoder = process->decoder;
+	u64 packets = read_index - ring->read_index;
+	bool is_old = !ring->moved_at && ring->slot >= CREATED_RINGS_MAX &&
+		      process->coverage == STARTED_EARLIER;
+
+	if (ring->place.sdma_bytes || is_old || !packets || packets > PACKETS_PER_POLL_MAX)
+		return;
+	process->packets += packets;
+	if (decoder->count_packets)
+		decoder->count_packets(decoder->context, ring->place.gpu, packets);
+}
+
 static void poll_ring(struct process *process, struct ring *ring)
 {
 	struct hsa_queue state = { 0 };
@@ -239,12 +256,14 @@ static void poll_ring(struct process *process, struct ring *ring)
 	if (read_indices(process, &ring->place, &state))
 		return;
 	moved = state.read_index != ring->read_index || !ring->moved_at;
+	count_packets(process, ring, state.read_index);
 	ring->read_index = state.read_index;
 	if (moved && !ring->place.sdma_bytes)
 		ring->tail_signal =
 			state.write_index == state.read_index ? tail_signal(process, &state) : 0;
 	if (!is_unfinished(process, ring->tail_signal))
 		ring->tail_signal = 0;
+	ring->pending = state.write_index - MIN(state.read_index, state.write_index);
 	ring->holds_work = state.write_index > state.read_index || ring->tail_signal;
 	if (moved || !held || !ring->holds_work)
 		note_movement(process, ring);
@@ -264,6 +283,11 @@ bool rings_poll(struct process *process, u64 timeout)
 			timed_out = ring->timed_out = true;
 	}
 	return timed_out;
+}
+
+u64 ring_stalled_ns(const struct ring *ring)
+{
+	return ring->holds_work ? now_ns() - ring->moved_at : 0;
 }
 
 static int has_been_still(void *slot, void *entry, void *since)

@@ -13,6 +13,7 @@ struct ring {
 	u32 queue; /* its id, once it is in the trace */
 
 	u64 read_index;
+	u64 pending;	 /* packets, or bytes on SDMA */
 	u64 moved_at;	 /* or when it was first seen, or last idle */
 	u64 tail_signal; /* of a kernel that the read index has passed, until it finishes */
 	bool holds_work;
@@ -47,6 +48,8 @@ u32 ring_announce(struct process *process, u64 address, const struct hsa_queue *
 
 /* Looks at each ring. Returns whether one has just been stalled for @timeout, unless that is 0. */
 bool rings_poll(struct process *process, u64 timeout);
+/* For how long it had held work without moving, at the last look */
+u64 ring_stalled_ns(const struct ring *ring);
 /* As of the last look */
 bool rings_have_stalled(struct process *process, u64 timeout);
 

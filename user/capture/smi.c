@@ -101,6 +101,11 @@ int smi_open(const struct topology *topology, u64 sights, struct bpf *bpf, struc
 	return err;
 }
 
+u32 smi_count_streams(const struct smi *smi)
+{
+	return smi->streams->len;
+}
+
 void smi_close(struct smi *smi)
 {
 	if (!smi)

@@ -17,6 +17,7 @@ int smi_open(const struct topology *topology, u64 sights, struct bpf *bpf, struc
 /* For the descriptors that a process has opened itself. smi_add() takes one over. */
 struct smi *smi_new(u64 sights, const struct process *owner);
 void smi_add(struct smi *smi, u32 gpu, int fd);
+u32 smi_count_streams(const struct smi *smi);
 void smi_close(struct smi *smi);
 void smi_read(struct smi *smi, struct decoder *decoder);
 

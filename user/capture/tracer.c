@@ -13,7 +13,8 @@
 #include "util/clock.h"
 #include "util/log.h"
 
-#define ROLL_CALL_NS NSEC_PER_SEC
+#define ROLL_CALL_NS	      NSEC_PER_SEC
+#define RESIDENT_ROLL_CALL_NS (5 * NSEC_PER_SEC)
 
 static const struct watch {
 	const char *program;
@@ -81,7 +82,7 @@ static void set_ring(struct source *source, u64 epoch, u32 slot, const struct ri
 	bpf_set_ring(((struct tracer *)source)->bpf, epoch, slot, place);
 }
 
-static int find_cgroup(const char *path, u64 *id)
+int tracer_find_cgroup(const char *path, u64 *id)
 {
 	struct statfs filesystem;
 	struct stat status;
@@ -103,7 +104,7 @@ static int find_cgroup(const char *path, u64 *id)
 int tracer_open(const struct capture_options *options, bool uprobes, struct tracer **opened)
 {
 	u64 cgroup = options->all ? EVERY_CGROUP : 0;
-	int err = options->cgroup ? find_cgroup(options->cgroup, &cgroup) : 0;
+	int err = options->cgroup ? tracer_find_cgroup(options->cgroup, &cgroup) : 0;
 	struct tracer *tracer;
 
 	if (err)
@@ -139,10 +140,14 @@ static int attach_watches(struct tracer *tracer)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
 		g_autofree char *detail = NULL;
+		bool on_opens = g_str_equal(watches[i].program, "file_opened");
 
-		if (watches[i].serves_uprobes && !tracer->probes)
+		if ((watches[i].serves_uprobes && !tracer->probes) ||
+		    (on_opens && tracer->options->resident))
 			continue;
 		tracer->links[i] = bpf_attach(tracer->bpf, watches[i].program);
+		if (tracer->links[i] && on_opens)
+			bpf_rely_on_opens(tracer->bpf);
 		if (tracer->links[i])
 			continue;
 		if (!watches[i].without)
@@ -238,11 +243,44 @@ static void call_roll(struct tracer *tracer)
 	}
 }
 
+void tracer_raise(struct tracer *tracer, struct process *process, u64 until)
+{
+	if (!process->runtime || tracer->decoder->level == LEVEL_TIMELINE)
+		return;
+	process->raised_until = MAX(process->raised_until, until);
+	if (process->level == LEVEL_TIMELINE)
+		return;
+	probes_raise(tracer->probes, process);
+	process_set_level(process, LEVEL_TIMELINE);
+}
+
+static void lower_expired(struct tracer *tracer)
+{
+	for (GList *link = tracer->decoder->gpu_processes.head; link; link = link->next) {
+		struct process *process = link->data;
+
+		if (!process->raised_until || process->raised_until > tracer->decoder->drained)
+			continue;
+		process->raised_until = 0;
+		probes_lower(tracer->probes, process);
+		process_set_level(process, LEVEL_FAULTS);
+	}
+}
+
 void tracer_tend(struct tracer *tracer)
 {
+	bool resident = tracer->options->resident;
+
 	g_hash_table_foreach_remove(tracer->loading, inspect_loading, tracer->probes);
-	if (now_ns() - tracer->roll_called >= ROLL_CALL_NS)
+	if (now_ns() - tracer->roll_called >= (resident ? RESIDENT_ROLL_CALL_NS : ROLL_CALL_NS)) {
 		call_roll(tracer);
+		if (resident)
+			probes_drop_idle(tracer->probes);
+	}
+	if (resident) {
+		lower_expired(tracer);
+		hooks_follow_driver(tracer->hooks);
+	}
 	if (tracer->holds)
 		holds_tend(tracer->holds, now_ns());
 }

@@ -9,6 +9,8 @@ struct tracer;
 
 /* Without @uprobes, the runtime is left to another source. -EPERM if BPF is not permitted. */
 int tracer_open(const struct capture_options *options, bool uprobes, struct tracer **tracer);
+/* Gives the id of the cgroup at @path, or says why it will not do. */
+int tracer_find_cgroup(const char *path, u64 *id);
 struct source *tracer_source(struct tracer *tracer);
 int tracer_start(struct tracer *tracer, struct decoder *decoder);
 const struct hooks *tracer_hooks(const struct tracer *tracer);
@@ -19,6 +21,7 @@ void tracer_wait(struct tracer *tracer, int milliseconds);
 bool tracer_drain(struct tracer *tracer);
 /* Call this after each drain. */
 void tracer_tend(struct tracer *tracer);
+void tracer_raise(struct tracer *tracer, struct process *process, u64 until);
 
 /* In this order, and the decoder goes before the last. */
 void tracer_stop(struct tracer *tracer);

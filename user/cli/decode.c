@@ -11,6 +11,7 @@
 #include "cli/trace_input.h"
 #include "export/export.h"
 #include "export/summary.h"
+#include "model/replay.h"
 #include "util/log.h"
 
 struct decode {
@@ -154,21 +155,10 @@ static void deliver(void *context, const struct event *event)
 
 static int export_trace(struct decode *decode, struct trace_reader *reader)
 {
-	struct model *model =
-		model_new((struct event_sink){ deliver, decode }, &decode->summary.totals);
-	struct record record;
-	int item;
-
 	if (decode->format->next_trace)
 		decode->format->next_trace(decode->exporter);
-	while ((item = trace_reader_next(reader, &record)) > 0 && !decode->output.error) {
-		if (item == TRACE_GAP)
-			model_gap(model);
-		else
-			model_add(model, &record);
-	}
-	model_finish(model, trace_reader_condition(reader)->end_time);
-	return MIN(item, 0);
+	return model_replay(reader, (struct event_sink){ deliver, decode }, &decode->summary.totals,
+			    &decode->output.error);
 }
 
 static int decode_stream(struct decode *decode, const char *path, int fd)

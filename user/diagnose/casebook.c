@@ -248,6 +248,19 @@ bool casebook_stands(const struct casebook *casebook, u32 number)
 	return scene_numbered(casebook, number);
 }
 
+void casebook_close(struct casebook *casebook, u32 number)
+{
+	u32 index;
+
+	if (g_ptr_array_find(casebook->scenes, scene_numbered(casebook, number), &index))
+		drop_scene(casebook, index);
+}
+
+void casebook_expire(struct casebook *casebook, u64 before)
+{
+	ledger_expire(casebook->ledger, before);
+}
+
 struct incident *casebook_diagnose(const struct casebook *casebook, u32 number)
 {
 	const struct scene *scene = scene_numbered(casebook, number);

@@ -41,6 +41,10 @@ bool casebook_stands(const struct casebook *casebook, u32 number);
 /* With the stacks that have come by now. NULL unless it stands. */
 struct incident *casebook_diagnose(const struct casebook *casebook, u32 number);
 
+/* For a casebook that is kept for months: forgets a case, and what has been over since @before. */
+void casebook_close(struct casebook *casebook, u32 number);
+void casebook_expire(struct casebook *casebook, u64 before);
+
 /* Adds a struct member for each process that has a rank. */
 void casebook_list_members(const struct casebook *casebook, GPtrArray *members);
 void member_free(void *member);

@@ -27,6 +27,8 @@ void describe_process(struct incident *incident, const struct ledger *ledger, u3
 	}
 	if (!ledger_find(ledger, RECORD_PROCESS, process, &record))
 		return;
+	incident->process_id = process;
+	incident->uid = record.process.uid;
 	incident->process = text_or_null(record.process.name);
 	incident->pid = record.process.pid;
 	incident->namespace_pid = record.process.namespace_pid;

@@ -46,7 +46,7 @@ struct incident *incident_new(enum incident_kind kind)
 	incident->line = incident->time_ns = incident->realtime_ns = NOT_KNOWN;
 	incident->pid = incident->namespace_pid = incident->rank = incident->ranks = NOT_KNOWN;
 	incident->gpu = incident->hip_device = incident->kfd_node = NOT_KNOWN;
-	incident->stalled_ns = NOT_KNOWN;
+	incident->stalled_ns = incident->uid = NOT_KNOWN;
 	incident->candidates = g_ptr_array_new_with_free_func(candidate_free);
 	incident->nearby = g_ptr_array_new_with_free_func(story_free);
 	incident->facts = g_ptr_array_new_with_free_func(fact_free);
@@ -57,9 +57,11 @@ struct incident *incident_new(enum incident_kind kind)
 void incident_free(void *entry)
 {
 	struct incident *incident = entry;
-	char *texts[] = { incident->title, incident->source, incident->process,
-			  incident->host,  incident->job,    incident->step,
-			  incident->pci,   incident->arch,   incident->whereabouts };
+	char *texts[] = { incident->title,    incident->source, incident->process,
+			  incident->host,     incident->job,	incident->step,
+			  incident->pci,      incident->arch,	incident->whereabouts,
+			  incident->user,     incident->pod,	incident->namespace,
+			  incident->container };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		g_free(texts[i]);

@@ -125,6 +125,13 @@ struct incident {
 	s64 namespace_pid;
 	s64 rank;
 	s64 ranks;
+	u32 process_id; /* in its trace, or 0 */
+	s64 uid;
+	/* Only the daemon knows these. */
+	char *user;
+	char *pod;
+	char *namespace;
+	char *container;
 
 	s64 gpu;
 	s64 hip_device;

@@ -139,6 +139,11 @@ static void put_place(json_object *object, const struct incident *incident)
 	put(object, "ranks", number(incident->ranks));
 	put(object, "job", text(incident->job));
 	put(object, "step", text(incident->step));
+	put(object, "uid", number(incident->uid));
+	put(object, "user", text(incident->user));
+	put(object, "pod", text(incident->pod));
+	put(object, "namespace", text(incident->namespace));
+	put(object, "container", text(incident->container));
 	put(object, "host", text(incident->host));
 	put(object, "gpu", number(incident->gpu));
 	put(object, "hip_device", number(incident->hip_device));
@@ -155,6 +160,7 @@ static json_object *incident_object(const void *entry)
 	put(object, "kind", text(incident_kind_name(incident->kind)));
 	put(object, "cause", text(cause_name(incident->cause)));
 	put(object, "confidence", text(confidence_name(incident->confidence)));
+	put(object, "verdict", text(blame_name(incident_blame(incident))));
 	put(object, "title", text(incident->title));
 	put_place(object, incident);
 	put(object, "stalled_ns", number(incident->stalled_ns));

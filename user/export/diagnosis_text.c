@@ -140,6 +140,19 @@ static void add_process(GString *out, const struct incident *incident)
 		text_add_row(out, "process", "%s", list->str);
 }
 
+static void add_owner(GString *out, const struct incident *incident)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	if (incident->user)
+		add_item(list, "user %s", incident->user);
+	if (incident->pod)
+		add_item(list, "pod %s, namespace %s, container %s", incident->pod,
+			 incident->namespace, incident->container);
+	if (list->len)
+		text_add_row(out, "owner", "%s", list->str);
+}
+
 static void add_gpu(GString *out, const struct incident *incident)
 {
 	g_autoptr(GString) list = g_string_new(NULL);
@@ -307,6 +320,7 @@ void text_add_incident(GString *out, const struct incident *incident, bool verbo
 
 	add_line(out, line);
 	add_process(out, incident);
+	add_owner(out, incident);
 	add_gpu(out, incident);
 	add_address(out, incident);
 	if (incident->interrupt)

@@ -8,6 +8,7 @@ struct builder {
 	struct scene *scene;
 	const struct ledger *ledger;
 	struct scene_memory *memory;
+	u64 start_ns; /* of the process */
 };
 
 static const void *keep(struct scene *scene, const void *data, size_t size)
@@ -119,7 +120,9 @@ static void visit(void *context, const struct record *record)
 	case RECORD_HELD_COPY:
 		return add_copy(builder->scene, &record->held_copy);
 	case RECORD_LOST:
-		return scene_add_loss(builder->scene, &record->lost);
+		if (record->time >= builder->start_ns)
+			scene_add_loss(builder->scene, &record->lost);
+		return;
 	default:
 		if (builder->memory)
 			scene_memory_add(builder->memory, record);
@@ -134,13 +137,15 @@ static void extent_free(void *entry)
 
 struct scene *scene_new(const struct ledger *ledger, const struct record *snapshot)
 {
-	struct record_forgotten forgotten = ledger_forgotten(ledger);
 	struct scene *scene = g_new0(struct scene, 1);
 	struct builder builder = { .scene = scene, .ledger = ledger };
+	struct record process;
 
+	if (ledger_find(ledger, RECORD_PROCESS, snapshot->snapshot.process, &process))
+		builder.start_ns = process.process.start_ns;
 	scene->snapshot = snapshot->snapshot;
 	scene->time = snapshot->time;
-	scene->history_cut = forgotten.freed_buffers || forgotten.live_buffers;
+	scene->history_cut = ledger_history_is_cut(ledger, scene->snapshot.process);
 	scene->rings = g_ptr_array_new_with_free_func(g_free);
 	scene->work = g_ptr_array_new_with_free_func(g_free);
 	scene->extents = g_ptr_array_new_with_free_func(extent_free);

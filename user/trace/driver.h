@@ -5,6 +5,9 @@
 
 #include "types.h"
 
+/* Starts the name of each RECORD_PROBE that is about the driver. */
+#define HOOK_PREFIX "driver: "
+
 /* Each names the members that it sets, beside @process and @gpu. */
 enum driver_action {
 	/* A scheduler job, known by its fence: @context, @sequence, and the ring in @name */

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <glib.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -29,6 +31,21 @@ struct trace_file *trace_file_new(int fd)
 	return file;
 }
 
+static int memory_file(void)
+{
+	return memfd_create("gputrace-history", MFD_CLOEXEC);
+}
+
+struct trace_file *trace_file_in_memory(void)
+{
+	int fd = memory_file();
+	struct trace_file *file = fd < 0 ? NULL : trace_file_new(fd);
+
+	if (file)
+		file->in_memory = true;
+	return file;
+}
+
 int trace_file_close(struct trace_file *file)
 {
 	/* Network file systems may report a failed write only now. */
@@ -50,10 +67,30 @@ static bool disk_has_room(const struct trace_file *file, size_t size)
 	       size + MIN(DISK_RESERVE, (u64)disk.f_blocks * disk.f_frsize / 16);
 }
 
+static int spill(struct trace_file *file)
+{
+	int memory = memory_file();
+	off_t copied = 0;
+
+	while (memory >= 0 && (u64)copied < file->size &&
+	       sendfile(memory, file->fd, &copied, file->size - copied) > 0)
+		continue;
+	if (memory < 0 || (u64)copied < file->size) {
+		close(memory);
+		return -EIO;
+	}
+	close(file->fd);
+	file->fd = memory;
+	file->in_memory = true;
+	return 0;
+}
+
 static int append(struct trace_file *file, const void *data, size_t size)
 {
 	int err = disk_has_room(file, size) ? write_all(file->fd, data, size) : -ENOSPC;
 
+	if (err && file->may_spill && !file->in_memory && !spill(file))
+		err = write_all(file->fd, data, size);
 	if (!err)
 		file->size += size;
 	return err;

@@ -10,6 +10,8 @@
 struct trace_file {
 	int fd;
 	bool regular;
+	bool may_spill; /* when a write fails, the file goes on as a copy in memory */
+	bool in_memory;
 	u64 size;
 	u32 trace_id;
 	u32 sequence;
@@ -19,6 +21,8 @@ struct trace_file {
 
 /* Takes over @fd, and writes nothing yet. */
 struct trace_file *trace_file_new(int fd);
+/* NULL, having set errno, if that fails. */
+struct trace_file *trace_file_in_memory(void);
 int trace_file_close(struct trace_file *file);
 
 /* Writes the first line. */

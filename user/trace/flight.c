@@ -33,6 +33,8 @@ struct flight {
 	GArray *stretches;
 	u64 now;
 	u64 events_before;
+	u64 expiry; /* events before it go at the next compaction */
+	bool stretch_is_closed;
 	struct record_forgotten in_file; /* what the file says of itself */
 
 	struct bulk bulk;
@@ -153,9 +155,10 @@ static void note_events(struct flight *flight, const struct frame_header *header
 	struct stretch fresh = { .offset = offset, .lasting_before = flight->lasting_before },
 		       *last;
 
-	if (!stretches->len ||
+	if (!stretches->len || flight->stretch_is_closed ||
 	    stretch_at(flight, stretches->len - 1)->bytes >= flight->keep / STRETCHES)
 		g_array_append_val(stretches, fresh);
+	flight->stretch_is_closed = false;
 	last = stretch_at(flight, stretches->len - 1);
 	last->bytes += bytes;
 	last->last_time = MAX(last->last_time, header->last_time);
@@ -229,12 +232,14 @@ static int write_forgotten(struct flight *flight, struct trace_file *file, u64 w
 	return rewrite_flush(&rewrite);
 }
 
-/* Keeps the latest stretches that fit in @room. */
+/* Keeps the latest stretches that fit in @room, and have not expired. */
 static void drop_stretches(struct flight *flight, u64 room)
 {
 	u32 first = flight->stretches->len;
 
-	for (; first && stretch_at(flight, first - 1)->bytes <= room; first--)
+	for (; first && stretch_at(flight, first - 1)->bytes <= room &&
+	       stretch_at(flight, first - 1)->last_time >= flight->expiry;
+	     first--)
 		room -= stretch_at(flight, first - 1)->bytes;
 	for (u32 i = 0; i < first; i++) {
 		u64 last = stretch_at(flight, i)->last_time;
@@ -267,6 +272,16 @@ static void forget_bulk(struct flight *flight)
 	flight->images_gone += flight->bulk.images_written;
 	flight->image_gone = true;
 	flight->bulk = (struct bulk){ .first_kernel = NO_KERNEL };
+}
+
+bool flight_expire(struct flight *flight, u64 before)
+{
+	flight->expiry = before;
+	flight->stretch_is_closed = true;
+	/* No frame is waiting to be appended. */
+	flight->lasting_before = ledger_events(flight->ledger);
+	return ledger_expire(flight->ledger, before) ||
+	       (flight->stretches->len && stretch_at(flight, 0)->last_time < before);
 }
 
 int flight_compact(struct flight *flight, const struct trace_file *old, struct trace_file *fresh)

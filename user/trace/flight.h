@@ -37,6 +37,9 @@ enum flight_verdict flight_admit(struct flight *flight, const struct trace_file 
 int flight_append(struct flight *flight, struct trace_file *file, const struct frame_header *header,
 		  const u8 *raw, bool notice);
 
+/* Lets go of what is older than that time. Returns whether the file now wants compacting. */
+bool flight_expire(struct flight *flight, u64 before);
+
 /* Fills the empty file @fresh, which is to take the place of @old. */
 int flight_compact(struct flight *flight, const struct trace_file *old, struct trace_file *fresh);
 

@@ -101,10 +101,20 @@ static void forget_contents(struct ledger *ledger, const struct entry *piece)
 	ledger->image_gone |= piece->id == ledger->image;
 }
 
+static void cut_history(struct ledger *ledger, u32 process)
+{
+	struct entry *owner = ledger_lookup(ledger, RECORD_PROCESS, process, 0);
+
+	if (owner)
+		owner->flags |= ENTRY_CUT;
+}
+
 static void forget(struct ledger *ledger, const struct entry *entry)
 {
 	if (entry->flags & ENTRY_REPLACED)
 		return;
+	if (entry->type == RECORD_ALLOC || entry->type == RECORD_FREE)
+		cut_history(ledger, entry->process);
 	if (entry->type == RECORD_ALLOC)
 		ledger->dropped.live_buffers += !entry->partner;
 	else if (entry->type == RECORD_FREE)
@@ -118,15 +128,10 @@ static void forget(struct ledger *ledger, const struct entry *entry)
 		ledger->dropped.other++;
 }
 
-static void make_room(struct ledger *ledger)
+void ledger_keep_above(struct ledger *ledger, u64 cutoff)
 {
-	u64 cutoff = ledger_appraise(ledger);
 	struct entry *kept = ledger->entries;
 
-	for (struct entry *entry = ledger->entries; entry < ledger_end(ledger); entry++) {
-		if (entry->worth <= cutoff)
-			forget(ledger, entry);
-	}
 	g_hash_table_remove_all(ledger->index);
 	memset(ledger->dispatched, 0, sizeof(ledger->dispatched));
 	ledger->records_start = ledger->capacity;
@@ -149,6 +154,17 @@ static void make_room(struct ledger *ledger)
 	ledger->count = kept - ledger->entries;
 }
 
+static void make_room(struct ledger *ledger)
+{
+	u64 cutoff = ledger_appraise(ledger);
+
+	for (struct entry *entry = ledger->entries; entry < ledger_end(ledger); entry++) {
+		if (entry->worth <= cutoff)
+			forget(ledger, entry);
+	}
+	ledger_keep_above(ledger, cutoff);
+}
+
 /* Each record counts against whichever limit it takes more of, so one sum keeps both. */
 static u64 weigh(const struct ledger *ledger, const struct record *record, u64 size)
 {
@@ -165,7 +181,7 @@ static void add_to_index(struct ledger *ledger, struct entry *entry)
 	struct entry *earlier = g_hash_table_lookup(ledger->index, entry);
 
 	if (earlier) {
-		entry->flags |= earlier->flags & (ENTRY_DISPATCHED | ENTRY_ENDED);
+		entry->flags |= earlier->flags & (ENTRY_DISPATCHED | ENTRY_ENDED | ENTRY_CUT);
 		earlier->flags |= ENTRY_REPLACED;
 	}
 	g_hash_table_add(ledger->index, entry);
@@ -313,4 +329,13 @@ struct record_forgotten ledger_forgotten(const struct ledger *ledger)
 		.live_buffers = saturated_sum(given->live_buffers, dropped->live_buffers),
 		.other = saturated_sum(given->other, dropped->other),
 	};
+}
+
+bool ledger_history_is_cut(const struct ledger *ledger, u32 process)
+{
+	const struct entry *owner = ledger_lookup(ledger, RECORD_PROCESS, process, 0);
+	struct record_forgotten forgotten = owner ? ledger->given : ledger_forgotten(ledger);
+
+	return forgotten.freed_buffers || forgotten.live_buffers ||
+	       (owner && owner->flags & ENTRY_CUT);
 }

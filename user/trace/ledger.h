@@ -52,5 +52,13 @@ bool ledger_find(const struct ledger *ledger, enum record_type type, u32 id, str
 
 /* What it has dropped, added to what the last RECORD_FORGOTTEN that it was given says. */
 struct record_forgotten ledger_forgotten(const struct ledger *ledger);
+/* Whether that may include buffers of that process. */
+bool ledger_history_is_cut(const struct ledger *ledger, u32 process);
+
+/*
+ * Drops the processes that ended before that time, and old news of the node. They are not counted
+ * as forgotten. Returns whether there were any.
+ */
+bool ledger_expire(struct ledger *ledger, u64 before);
 
 #endif

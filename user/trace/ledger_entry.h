@@ -36,6 +36,7 @@ enum entry_flags {
 	ENTRY_STALLED = 1 << 3,
 	ENTRY_FINISHED = 1 << 4, /* held work that is known to be done */
 	ENTRY_FAULT = 1 << 5, /* a fault, its interrupt, or a snapshot of one or of a queue error */
+	ENTRY_CUT = 1 << 6,   /* a process, some of whose buffers were dropped */
 };
 
 /* An alarm's @origin is its kind, or one of these. */
@@ -146,6 +147,7 @@ void entry_describe(const struct record *record, struct entry *entry);
 guint ledger_hash(u64 first, u64 second);
 struct entry *ledger_lookup(const struct ledger *ledger, u32 type, u32 id, u32 ring);
 void ledger_decode(const struct ledger *ledger, const struct entry *entry, struct record *record);
+void ledger_keep_above(struct ledger *ledger, u64 cutoff);
 
 /* ledger_worth.c: sets every entry's worth, and returns the highest that must go. */
 u64 ledger_appraise(struct ledger *ledger);

@@ -1,27 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <glib.h>
-#include <sys/mman.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "trace/flight.h"
 #include "trace/output.h"
+#include "util/proc.h"
 
 struct output {
 	struct trace_options options;
 	struct flight *flight;	 /* if there is a limit */
 	struct trace_file *file; /* that takes the frames */
-	bool in_memory;		 /* @file is not the output */
 	struct trace_file
 		*waiting; /* an output that cannot be rewritten, and gets @file at the end */
 	bool durable;	  /* it holds something that a crash of the host must not undo */
 };
-
-static int memory_file(void)
-{
-	int fd = memfd_create("gputrace-history", MFD_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
-}
 
 static bool can_take_frames(const struct output *output)
 {
@@ -36,25 +30,20 @@ static int create(struct output *output)
 	if (fd < 0)
 		return fd;
 	output->waiting = trace_file_new(fd);
+	output->waiting->may_spill = output->options.outlasts_disk;
 	return 0;
 }
 
 static int open_file(struct output *output)
 {
-	int fd, err = output->options.only_on_fault ? 0 : create(output);
+	int err = output->options.only_on_fault ? 0 : create(output);
 
-	if (err)
+	if (err && !output->options.outlasts_disk)
 		return err;
-	if (output->waiting && can_take_frames(output)) {
-		output->file = g_steal_pointer(&output->waiting);
-		return 0;
-	}
-	fd = memory_file();
-	if (fd < 0)
-		return fd;
-	output->file = trace_file_new(fd);
-	output->in_memory = true;
-	return 0;
+	output->file = output->waiting && can_take_frames(output) ?
+			       g_steal_pointer(&output->waiting) :
+			       trace_file_in_memory();
+	return output->file ? 0 : -errno;
 }
 
 int output_open(const struct trace_options *options, struct output **result)
@@ -90,29 +79,74 @@ int output_begin(struct output *output)
 	return trace_file_begin(output->file);
 }
 
-/* The old file stays whole, under its name, until the new one is. */
-static int compact(struct output *output)
+/* The file that is to take the output's place, or NULL, having set errno. */
+static struct trace_file *successor(struct output *output)
+{
+	int fd = output->options.replace(output->options.context, -1);
+
+	errno = -fd;
+	return fd < 0 ? NULL : trace_file_new(fd);
+}
+
+/* Makes @fresh the file that takes the frames, unless filling it gave @err. */
+static int change_to(struct output *output, struct trace_file *fresh, int err)
 {
 	const struct trace_options *options = &output->options;
-	int fd = output->in_memory ? memory_file() : options->replace(options->context, -1);
-	struct trace_file *fresh;
-	int err;
 
-	if (fd < 0)
-		return fd;
-	fresh = trace_file_new(fd);
-	err = flight_compact(output->flight, output->file, fresh);
-	if (!err && !output->in_memory && output->durable)
+	if (!err && !fresh->in_memory && output->durable)
 		err = trace_file_sync(fresh);
-	if (!err && !output->in_memory)
-		err = options->replace(options->context, fd);
+	if (!err && !fresh->in_memory)
+		err = options->replace(options->context, fresh->fd);
 	if (err < 0) {
 		trace_file_close(fresh);
 		return err;
 	}
 	trace_file_close(output->file);
 	output->file = fresh;
+	fresh->may_spill = options->outlasts_disk;
 	return 0;
+}
+
+/* The old file stays whole, under its name, until the new one is. */
+static int compact(struct output *output)
+{
+	struct trace_file *fresh = output->file->in_memory ? NULL : successor(output);
+
+	if (output->file->in_memory || (!fresh && output->options.outlasts_disk))
+		fresh = trace_file_in_memory();
+	if (!fresh)
+		return -errno;
+	fresh->may_spill = output->options.outlasts_disk;
+	return change_to(output, fresh, flight_compact(output->flight, output->file, fresh));
+}
+
+static void return_to_disk(struct output *output)
+{
+	struct trace_file *fresh = successor(output);
+	int err = fresh ? trace_file_copy(fresh, output->file) : 0;
+
+	/* Half a copy would only keep the disk full. */
+	if (err && ftruncate(fresh->fd, 0))
+		err = -errno;
+	if (fresh)
+		change_to(output, fresh, err);
+}
+
+int output_tend(struct output *output, u64 expiry)
+{
+	int err = expiry && flight_expire(output->flight, expiry) ? compact(output) : 0;
+
+	if (!err && output->file->in_memory && output->options.outlasts_disk)
+		return_to_disk(output);
+	return err;
+}
+
+int output_reopen(const struct output *output)
+{
+	g_autofree char *path = proc_fd_path(output->file->fd);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
 }
 
 static int write_within_limit(struct output *output, const struct frame_header *header,
@@ -152,7 +186,7 @@ int output_save(struct output *output)
 {
 	int err;
 
-	if (output_exists(output))
+	if (output_exists(output) || !output->options.only_on_fault)
 		return 0;
 	err = create(output);
 	if (err || !can_take_frames(output))
@@ -160,19 +194,18 @@ int output_save(struct output *output)
 	err = trace_file_copy(output->waiting, output->file);
 	trace_file_close(output->file);
 	output->file = g_steal_pointer(&output->waiting);
-	output->in_memory = false;
 	return err;
 }
 
 int output_sync(struct output *output)
 {
 	output->durable = true;
-	return output->in_memory ? 0 : trace_file_sync(output->file);
+	return output->file->in_memory ? 0 : trace_file_sync(output->file);
 }
 
 bool output_exists(const struct output *output)
 {
-	return !output->in_memory || output->waiting;
+	return !output->file->in_memory || output->waiting;
 }
 
 u64 output_size(const struct output *output)

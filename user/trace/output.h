@@ -18,6 +18,9 @@ int output_write(struct output *output, const struct frame_header *header, const
 		 bool notice);
 int output_save(struct output *output);
 int output_sync(struct output *output);
+/* See trace_writer_tend() and trace_writer_lend(). */
+int output_tend(struct output *output, u64 expiry);
+int output_reopen(const struct output *output);
 
 bool output_exists(const struct output *output);
 /* What the output holds, or will once it is handed the history. 0 while there is none. */

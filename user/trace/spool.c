@@ -11,6 +11,8 @@
 struct queued_frame {
 	struct frame_header header;
 	u32 flags;
+	bool is_chore;
+	struct chore chore;
 	u8 raw[];
 };
 
@@ -39,6 +41,8 @@ static int write_frame(struct output *output, const struct queued_frame *frame)
 {
 	int err = 0;
 
+	if (frame->is_chore)
+		return output_tend(output, frame->chore.expiry);
 	if (frame->header.kind)
 		err = output_write(output, &frame->header, frame->raw, frame->flags & SPOOL_NOTICE);
 	if (!err && frame->flags & SPOOL_SAVE)
@@ -74,7 +78,9 @@ static void *spool_thread(void *context)
 		if (!frame)
 			return NULL;
 
-		if (!spool->error)
+		if (frame->chore.take)
+			frame->chore.take(frame->chore.context, output_reopen(spool->output));
+		else if (!spool->error)
 			publish(spool, write_frame(spool->output, frame));
 		spool->backlog -= queued_size(&frame->header);
 		g_free(frame);
@@ -127,20 +133,30 @@ int spool_open(const struct trace_options *options, struct spool **result)
 	return 0;
 }
 
+static void enqueue(struct spool *spool, struct queued_frame *frame)
+{
+	pthread_mutex_lock(&spool->lock);
+	spool->backlog += queued_size(&frame->header);
+	g_queue_push_tail(&spool->frames, frame);
+	pthread_cond_broadcast(&spool->changed);
+	pthread_mutex_unlock(&spool->lock);
+}
+
 void spool_add(struct spool *spool, const struct frame_header *header, const u8 *raw, u32 flags)
 {
 	struct queued_frame *frame = g_malloc(queued_size(header));
 
-	frame->header = *header;
-	frame->flags = flags;
+	*frame = (struct queued_frame){ .header = *header, .flags = flags };
 	if (header->raw_size)
 		memcpy(frame->raw, raw, header->raw_size);
+	enqueue(spool, frame);
+}
 
-	pthread_mutex_lock(&spool->lock);
-	spool->backlog += queued_size(header);
-	g_queue_push_tail(&spool->frames, frame);
-	pthread_cond_broadcast(&spool->changed);
-	pthread_mutex_unlock(&spool->lock);
+void spool_add_chore(struct spool *spool, const struct chore *chore)
+{
+	struct queued_frame frame = { .is_chore = true, .chore = *chore };
+
+	enqueue(spool, g_memdup2(&frame, sizeof(frame)));
 }
 
 void spool_drain(struct spool *spool)

@@ -23,6 +23,15 @@ int spool_open(const struct trace_options *options, struct spool **spool);
  */
 void spool_add(struct spool *spool, const struct frame_header *header, const u8 *raw, u32 flags);
 
+/* What trace_writer_lend() asks for if it has @take, and otherwise trace_writer_tend() */
+struct chore {
+	void (*take)(void *context, int fd);
+	void *context;
+	u64 expiry;
+};
+
+void spool_add_chore(struct spool *spool, const struct chore *chore);
+
 /* Waits until nothing is queued. */
 void spool_drain(struct spool *spool);
 

@@ -191,6 +191,19 @@ void trace_writer_save(struct trace_writer *writer)
 	flush(writer, SPOOL_SAVE | SPOOL_DURABLE);
 }
 
+void trace_writer_tend(struct trace_writer *writer, u64 expiry)
+{
+	spool_add_chore(writer->spool, &(struct chore){ .expiry = expiry });
+}
+
+void trace_writer_lend(struct trace_writer *writer, void (*take)(void *context, int fd),
+		       void *context)
+{
+	record_drops(writer);
+	flush(writer, 0);
+	spool_add_chore(writer->spool, &(struct chore){ .take = take, .context = context });
+}
+
 void trace_writer_sync(struct trace_writer *writer)
 {
 	spool_drain(writer->spool);
@@ -227,4 +240,10 @@ int trace_writer_close(struct trace_writer *writer, u64 end_time,
 	err = spool_close(writer->spool);
 	g_free(writer);
 	return err;
+}
+
+void trace_writer_abandon(struct trace_writer *writer)
+{
+	spool_close(writer->spool);
+	g_free(writer);
 }

@@ -19,6 +19,8 @@ struct trace_options {
 	/* History stays in memory, within @keep, and there is no output until trace_writer_save().
 	 */
 	bool only_on_fault;
+	/* With @keep: when the output fails, history goes on in memory. See trace_writer_tend(). */
+	bool outlasts_disk;
 	/*
 	 * Returns the output, empty, and O_RDWR if it is a regular file. With @only_on_fault it is
 	 * called on the writer's thread.
@@ -66,6 +68,19 @@ void trace_writer_advance(struct trace_writer *writer, u64 watermark);
  */
 void trace_writer_save(struct trace_writer *writer);
 
+/*
+ * With @keep, drops what has been over since @expiry, unless that is 0, and tries to return a
+ * history that is in memory to its disk. Events go in the batches that came between two such times.
+ */
+void trace_writer_tend(struct trace_writer *writer, u64 expiry);
+
+/*
+ * Once all that was added is in the file, @take is called on the writer's thread with a descriptor
+ * of its own for reading it, or an error. The file may go on growing.
+ */
+void trace_writer_lend(struct trace_writer *writer, void (*take)(void *context, int fd),
+		       void *context);
+
 /* For bulk data that must not be dropped: waits until the output has caught up. */
 void trace_writer_sync(struct trace_writer *writer);
 
@@ -76,5 +91,7 @@ struct trace_writer_totals trace_writer_totals(struct trace_writer *writer);
 /* Marks the trace complete at @end_time, unless writing failed, and frees @writer. */
 int trace_writer_close(struct trace_writer *writer, u64 end_time,
 		       struct trace_writer_totals *totals);
+/* Likewise, but leaves it incomplete. */
+void trace_writer_abandon(struct trace_writer *writer);
 
 #endif
