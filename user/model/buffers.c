@@ -2,6 +2,7 @@
 /* Allocations, and how much of each memory a process holds. */
 #include <stdio.h>
 
+#include "model/buffers.h"
 #include "model/state.h"
 
 #define USAGES_MAX 32768
@@ -12,13 +13,6 @@ struct usage_entry {
 	struct table_key key;
 	struct usage usage;
 };
-
-/* Mappings, reservations and imports are addresses for memory that is counted elsewhere. */
-static bool takes_memory(u32 origin)
-{
-	return origin == BUFFER_ALLOCATED || origin == BUFFER_HANDLE || origin == BUFFER_FOUND ||
-	       origin == BUFFER_MANAGED || origin == BUFFER_LOCKED;
-}
 
 static void name_usage(struct usage *usage, u32 kind, int gpu)
 {
@@ -63,7 +57,7 @@ void buffers_add(struct model *model, const struct record *record)
 	};
 	struct usage *usage = NULL;
 
-	if (buffer->bytes && takes_memory(buffer->origin))
+	if (buffer->bytes && origin_takes_memory(buffer->origin))
 		usage = usage_of(model, buffer, event.gpu);
 	if (usage && event.type == EVENT_ALLOC)
 		usage->bytes += buffer->bytes;
