@@ -6,9 +6,8 @@
 #include <sys/prctl.h>
 
 #include "cli/commands.h"
-#include "trace/record.h"
+#include "export/version.h"
 #include "util/log.h"
-#include "util/version.h"
 
 static const struct command {
 	const char *name;
@@ -29,8 +28,7 @@ struct invocation {
 
 static void print_version(FILE *out, struct argp_state *state)
 {
-	fprintf(out, "gputrace %s\nwrites trace format %d.%d, reads %d.x\n", build_identity,
-		TRACE_MAJOR, TRACE_MINOR, TRACE_MAJOR);
+	version_print(out, "gputrace");
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)

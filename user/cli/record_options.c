@@ -3,14 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/options.h"
 #include "cli/record_options.h"
 #include "util/log.h"
+#include "util/units.h"
 
 #define KEEP_DEFAULT	     (64 * MiB)
 #define SAVE_TIMEOUT_DEFAULT (60 * NSEC_PER_SEC)
 #define RING_BYTES_DEFAULT   (32 * MiB)
-#define RING_BYTES_MIN	     (256 * KiB)
-#define RING_BYTES_MAX	     (1024 * MiB)
 
 enum {
 	OPTION_CGROUP = 256,
@@ -77,42 +77,6 @@ static const char *const backends[] = {
 	[BACKEND_AUTO] = "auto", [BACKEND_BPF] = "bpf", [BACKEND_AGENT] = "agent", NULL
 };
 
-struct unit {
-	const char *suffix;
-	u64 scale;
-};
-
-static const struct unit time_units[] = {
-	{ "", NSEC_PER_SEC },	    { "s", NSEC_PER_SEC },	  { "ms", NSEC_PER_MSEC },
-	{ "m", 60 * NSEC_PER_SEC }, { "h", 3600 * NSEC_PER_SEC }, { 0 },
-};
-static const struct unit size_units[] = {
-	{ "", 1 }, { "k", KiB }, { "m", MiB }, { "g", 1024 * MiB }, { 0 },
-};
-
-/* 0 unless @text is a positive number with one of the @units. */
-static u64 parse_quantity(const char *text, const struct unit *units)
-{
-	char *suffix;
-	double number = g_ascii_strtod(text, &suffix);
-
-	for (; units->suffix; units++)
-		if (!g_ascii_strcasecmp(suffix, units->suffix) && number > 0 &&
-		    number * units->scale < 0x1p62)
-			return number * units->scale;
-	return 0;
-}
-
-static u64 parse_duration(struct argp_state *state, const char *text)
-{
-	u64 duration = parse_quantity(text, time_units);
-
-	if (!duration)
-		argp_error(state, "'%s' is not a duration: give one such as 10, 500ms or 5m",
-			   printable(text));
-	return duration;
-}
-
 /* Returns its place among the @words, which end with NULL. */
 static int parse_choice(struct argp_state *state, const char *text, const char *const *words)
 {
@@ -131,15 +95,11 @@ static void parse_pids(struct argp_state *state, GArray *pids, const char *list)
 	u32 before = pids->len;
 
 	for (char **word = words; *word; word++) {
-		guint64 number = 0;
 		pid_t pid;
 
 		if (!**word)
 			continue;
-		if (!g_ascii_string_to_unsigned(*word, 10, 1, G_MAXINT32, &number, NULL))
-			argp_error(state, "'%s' is not a pid: give numbers, such as -p 4187,4188",
-				   printable(*word));
-		pid = number;
+		pid = option_pid(state, *word);
 		g_array_append_val(pids, pid);
 	}
 	if (pids->len == before)
@@ -172,7 +132,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct record_options *options = state->input;
 	struct capture_options *capture = &options->capture;
-	u64 size;
 
 	switch (key) {
 	case 'p':
@@ -190,10 +149,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->output = arg;
 		return 0;
 	case OPTION_DURATION:
-		options->duration_ns = parse_duration(state, arg);
+		options->duration_ns = option_duration(state, arg);
 		return 0;
 	case OPTION_HANG_TIMEOUT:
-		capture->hang_timeout_ns = parse_duration(state, arg);
+		capture->hang_timeout_ns = option_duration(state, arg);
 		return 0;
 	case OPTION_LEVEL:
 		capture->level = parse_choice(state, arg, levels);
@@ -211,10 +170,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		capture->replace_code = arg;
 		return 0;
 	case OPTION_SAVE_TIMEOUT:
-		options->save_timeout_ns = parse_duration(state, arg);
+		options->save_timeout_ns = option_duration(state, arg);
 		return 0;
 	case OPTION_KEEP:
-		options->keep = parse_quantity(arg, size_units);
+		options->keep = parse_size(arg);
 		if (options->keep < TRACE_KEEP_MIN)
 			argp_error(state,
 				   "'%s' is not a size to keep: give 1M or more, such as 16M or 2G",
@@ -224,12 +183,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->only_on_fault = true;
 		return 0;
 	case OPTION_RING_SIZE:
-		size = parse_quantity(arg, size_units);
-		if (size < RING_BYTES_MIN || size > RING_BYTES_MAX || size & (size - 1))
+		capture->ring_bytes = parse_ring_size(arg);
+		if (!capture->ring_bytes)
 			argp_error(state,
 				   "'%s' is not a ring size: give a power of two from 256K to 1G",
 				   printable(arg));
-		capture->ring_bytes = size;
 		return 0;
 	case 'v':
 		log_verbose = true;

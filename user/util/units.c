@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <glib.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "util/units.h"
+
+#define RING_BYTES_MIN (256 * KiB)
+#define RING_BYTES_MAX (1024 * MiB)
 
 struct unit {
 	u64 size;
@@ -44,4 +49,60 @@ struct words time_in_words(u64 ns)
 	};
 
 	return in_units(ns, units);
+}
+
+struct spellings {
+	u64 size;
+	const char *names[7];
+};
+
+static u64 parse_quantity(const char *text, const struct spellings *unit)
+{
+	g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+	char *suffix;
+	double number = g_ascii_strtod(lower, &suffix);
+
+	/* In hexadecimal, a "b" or "d" would be a digit. */
+	if (strspn(lower, "+.0123456789") != (size_t)(suffix - lower))
+		return 0;
+	g_strchug(suffix);
+	for (; unit->size; unit++)
+		if (g_strv_contains(unit->names, suffix) && number * unit->size < 0x1p62)
+			return llround(number * unit->size);
+	return 0;
+}
+
+u64 parse_duration(const char *text)
+{
+	static const struct spellings units[] = {
+		{ NSEC_PER_MSEC, { "ms", "msec" } },
+		{ NSEC_PER_SEC, { "", "s", "sec", "secs", "second", "seconds" } },
+		{ 60 * NSEC_PER_SEC, { "m", "min", "mins", "minute", "minutes" } },
+		{ 3600 * NSEC_PER_SEC, { "h", "hr", "hour", "hours" } },
+		{ 86400 * NSEC_PER_SEC, { "d", "day", "days" } },
+		{ 0 },
+	};
+
+	return parse_quantity(text, units);
+}
+
+u64 parse_size(const char *text)
+{
+	static const struct spellings units[] = {
+		{ 1, { "", "b", "bytes" } },
+		{ KiB, { "k", "kb", "ki", "kib" } },
+		{ MiB, { "m", "mb", "mi", "mib" } },
+		{ KiB * MiB, { "g", "gb", "gi", "gib" } },
+		{ MiB * MiB, { "t", "tb", "ti", "tib" } },
+		{ 0 },
+	};
+
+	return parse_quantity(text, units);
+}
+
+u64 parse_ring_size(const char *text)
+{
+	u64 size = parse_size(text);
+
+	return size < RING_BYTES_MIN || size > RING_BYTES_MAX || size & (size - 1) ? 0 : size;
 }
