@@ -78,8 +78,11 @@ TEST_F(command, install_honours_prefix_and_destdir)
 		     "./opt/g/share/man/man1/gputrace-code.1\n"
 		     "./opt/g/share/man/man1/gputrace-decode.1\n"
 		     "./opt/g/share/man/man1/gputrace-doctor.1\n"
+		     "./opt/g/share/man/man1/gputrace-dump.1\n"
 		     "./opt/g/share/man/man1/gputrace-explain.1\n"
+		     "./opt/g/share/man/man1/gputrace-incidents.1\n"
 		     "./opt/g/share/man/man1/gputrace-record.1\n"
+		     "./opt/g/share/man/man1/gputrace-top.1\n"
 		     "./opt/g/share/man/man1/gputrace.1\n",
 		     run("cd 'a b'; find . -type f | LC_ALL=C sort").out);
 	EXPECT_STREQ("", run("%s uninstall >&2; find . -type f", make).out);
@@ -88,7 +91,7 @@ TEST_F(command, install_honours_prefix_and_destdir)
 TEST_F(command, manuals_have_every_option)
 {
 	struct result result = run(
-		"set -e; for command in record decode explain code doctor; do "
+		"set -e; for command in record decode explain code doctor incidents dump top; do "
 		"LC_ALL=C man --warnings -l $TOP/Documentation/man/gputrace-$command.1 >page; "
 		"for option in $($GPUTRACE $command --help | grep -oE ' --[a-z-]+' | grep -vE 'usage|help|version'); do "
 		"grep -qe $option page; echo $option; done; done");

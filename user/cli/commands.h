@@ -17,5 +17,8 @@ int cmd_decode(int argc, char **argv);
 int cmd_explain(int argc, char **argv);
 int cmd_code(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
+int cmd_incidents(int argc, char **argv);
+int cmd_dump(int argc, char **argv);
+int cmd_top(int argc, char **argv);
 
 #endif

@@ -19,6 +19,9 @@ static const struct command {
 	{ "explain", cmd_explain, "Diagnose faults and hangs from traces or logs" },
 	{ "code", cmd_code, "List the GPU code objects in a trace, or write them as files" },
 	{ "doctor", cmd_doctor, "Say what works on this machine, and how to cure the rest" },
+	{ "incidents", cmd_incidents, "List the faults and hangs that gputraced has saved" },
+	{ "dump", cmd_dump, "Write a trace from the flight recorder of gputraced" },
+	{ "top", cmd_top, "Show GPUs, processes and queues as gputraced sees them" },
 };
 
 struct invocation {
@@ -59,7 +62,7 @@ static char *list_commands(int key, const char *text, void *input)
 		return (char *)text;
 	help = g_string_new("Commands:\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		g_string_append_printf(help, "  %-10s%s\n", commands[i].name, commands[i].summary);
+		g_string_append_printf(help, "  %-11s%s\n", commands[i].name, commands[i].summary);
 	g_string_append_printf(help, "\n%s", text);
 	return g_string_free(help, false);
 }

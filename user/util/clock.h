@@ -2,6 +2,7 @@
 #ifndef GPUTRACE_UTIL_CLOCK_H
 #define GPUTRACE_UTIL_CLOCK_H
 
+#include <limits.h>
 #include <time.h>
 
 #include "types.h"
@@ -18,6 +19,15 @@ static inline u64 clock_ns(clockid_t clock)
 static inline u64 now_ns(void)
 {
 	return clock_ns(CLOCK_BOOTTIME);
+}
+
+/* A timeout for poll() that does not end before @deadline. A long one may need repeating. */
+static inline int milliseconds_until(u64 deadline)
+{
+	u64 now = now_ns();
+	u64 left = deadline > now ? (deadline - now + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC : 0;
+
+	return left < INT_MAX ? left : INT_MAX;
 }
 
 #endif
