@@ -48,9 +48,9 @@ groups:
 
       - alert: GputraceProbeDetached
         # Many drivers lack some probes for good, so the lesser ones count only if they were there.
-        # Faults are still seen without stacks.
+        # Faults are still seen without stacks, and any user can have an unreadable library.
         expr: >-
-          gputrace_probe_attached{probe!~"driver: .*|stacks"} == 0
+          gputrace_probe_attached{probe!~"driver: .*|stacks|libraries"} == 0
           or gputrace_probe_attached{probe="driver: fault interrupts"} == 0
           or (gputrace_probe_attached == 0 and max_over_time(gputrace_probe_attached[1d]) == 1)
         for: 10m

@@ -83,7 +83,8 @@ TEST_F(command, install_honours_prefix_and_destdir)
 		     "./opt/g/share/man/man1/gputrace-incidents.1\n"
 		     "./opt/g/share/man/man1/gputrace-record.1\n"
 		     "./opt/g/share/man/man1/gputrace-top.1\n"
-		     "./opt/g/share/man/man1/gputrace.1\n",
+		     "./opt/g/share/man/man1/gputrace.1\n"
+		     "./opt/g/share/man/man8/gputraced.8\n",
 		     run("cd 'a b'; find . -type f | LC_ALL=C sort").out);
 	EXPECT_STREQ("", run("%s uninstall >&2; find . -type f", make).out);
 }

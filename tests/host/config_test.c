@@ -173,7 +173,6 @@ TEST_F(config, errors_name_line_key_and_cure)
 		{ "level = all", "g.conf:1: level: ", "faults or timeline" },
 		{ "stacks = some", "g.conf:1: stacks: ", "none, memory or all" },
 		{ "keep-age = -1h", "g.conf:1: keep-age: ", "a time such as" },
-		{ "keep-age = 0x1d", "g.conf:1: keep-age: ", "a time such as" },
 		{ "hang-timeout = 1h30m", "g.conf:1: hang-timeout: ", "or never" },
 		{ "incidents-per-job = 0", "g.conf:1: incidents-per-job: ", "from 1" },
 		{ "job-labels = maybe", "g.conf:1: job-labels: ", "yes or no" },

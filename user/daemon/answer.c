@@ -3,9 +3,34 @@
 #include <unistd.h>
 
 #include "daemon/answer.h"
+#include "daemon/clerk.h"
+#include "daemon/errand.h"
+#include "util/clock.h"
 
+#define FILING_WAIT_NS (20 * NSEC_PER_SEC)
+
+struct enquiry {
+	struct clerk *clerk;
+	struct ticket ticket;
+	bool filed;
+};
+
+static void enquire(void *context)
+{
+	struct enquiry *enquiry = context;
+
+	enquiry->filed = clerk_has_filed(enquiry->clerk, &enquiry->ticket);
+}
+
+/* An epilog asks the moment that its job has died. */
 static void answer_incidents(struct daemon *daemon, struct client *client)
 {
+	struct enquiry enquiry = { .clerk = daemon->clerk };
+	u64 deadline = now_ns() + FILING_WAIT_NS;
+
+	do
+		errands_ask(daemon->errands, enquire, &enquiry);
+	while (!enquiry.filed && now_ns() < deadline && client_stays(client));
 	client_answer_with(
 		client, "incidents",
 		store_list(daemon->store, client->uid, client->request.job, G_MAXUINT32));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -10,7 +9,6 @@
 #include "daemon/errand.h"
 #include "util/clock.h"
 
-#define RENEWAL_MS 200
 /* A process goes back to its level this long after its client has gone. */
 #define LEASE_NS      (5 * NSEC_PER_SEC)
 #define STACKS_MAX_NS (10 * NSEC_PER_SEC)
@@ -110,26 +108,20 @@ static void borrow_flight(void *context)
 	trace_writer_lend(dump->daemon->writer, take_flight, dump);
 }
 
-/* Returns false if the client has gone. */
-static bool pause_briefly(const struct dump *dump)
-{
-	return poll(&(struct pollfd){ .fd = dump->client->socket }, 1, RENEWAL_MS) <= 0;
-}
-
 static bool await_end(struct dump *dump)
 {
 	struct errands *errands = dump->daemon->errands;
 
 	/* Each round also takes on the job's new processes. */
 	while (dump->running && now_ns() < dump->request.until) {
-		if (!pause_briefly(dump))
+		if (!client_stays(dump->client))
 			return false;
 		errands_ask(errands, renew, dump);
 		dump->running += !!dump->selection.job;
 	}
 	dump->request.until = MIN(dump->request.until, now_ns());
 	do {
-		if (!pause_briefly(dump))
+		if (!client_stays(dump->client))
 			return false;
 		errands_ask(errands, check_stacks, dump);
 	} while (dump->owes_stacks && now_ns() < dump->request.until + STACKS_MAX_NS);

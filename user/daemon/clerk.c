@@ -31,7 +31,8 @@ struct clerk {
 	u32 numbered;
 	u64 overflow;
 	GThreadPool *filer;
-	atomic_uint filings;
+	u64 begun; /* filings */
+	atomic_ullong done;
 };
 
 /* Without a dossier, it only has the store tended. */
@@ -82,7 +83,7 @@ static void do_filing(void *entry, void *context)
 		file_incident(clerk->daemon, filing);
 	else
 		store_tend(clerk->daemon->store);
-	clerk->filings--;
+	clerk->done++;
 }
 
 static void clear_case(void *entry)
@@ -110,9 +111,9 @@ void clerk_free(struct clerk *clerk)
 
 void clerk_tidy(struct clerk *clerk)
 {
-	if (clerk->filings)
+	if (clerk->begun > clerk->done)
 		return;
-	clerk->filings++;
+	clerk->begun++;
 	g_thread_pool_push(clerk->filer, g_new0(struct filing, 1), NULL);
 }
 
@@ -137,7 +138,7 @@ static void begin_filing(struct clerk *clerk, struct dossier *dossier, struct in
 		filing->request.processes = g_hash_table_new(NULL, NULL);
 		g_hash_table_add(filing->request.processes, GUINT_TO_POINTER(incident->process_id));
 	}
-	if (clerk->filings++ < FILINGS_MAX)
+	if (clerk->begun++ - clerk->done < FILINGS_MAX)
 		trace_writer_lend(clerk->daemon->writer, take_flight, filing);
 	else
 		take_flight(filing, -EBUSY);
@@ -246,4 +247,18 @@ void clerk_tend(struct clerk *clerk, bool at_once)
 		log_warning("%llu incidents came too fast to be diagnosed",
 			    casebook_overflow(casebook) - clerk->overflow);
 	clerk->overflow = casebook_overflow(casebook);
+}
+
+bool clerk_has_filed(const struct clerk *clerk, struct ticket *ticket)
+{
+	if (!ticket->issued)
+		*ticket = (struct ticket){ .issued = true, .cases = clerk->numbered };
+	for (u32 i = 0; i < clerk->cases->len; i++) {
+		const struct open_case *open = &g_array_index(clerk->cases, struct open_case, i);
+
+		if (!open->settled && open->number < ticket->cases)
+			return false;
+	}
+	ticket->filings = ticket->filings ?: clerk->begun;
+	return clerk->done >= ticket->filings;
 }

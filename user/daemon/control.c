@@ -21,6 +21,7 @@
 #define SERVED_PER_USER	   8
 #define REQUEST_NS	   (5 * NSEC_PER_SEC)
 #define ANSWER_NS	   (120 * NSEC_PER_SEC)
+#define PAUSE_MS	   200
 #define DEADLINE_PERIOD_MS 1000
 
 struct connection {
@@ -43,6 +44,11 @@ struct control {
 	GPtrArray *connections; /* oldest first */
 	atomic_bool stopping, stopped;
 };
+
+bool client_stays(const struct client *client)
+{
+	return poll(&(struct pollfd){ .fd = client->socket }, 1, PAUSE_MS) <= 0;
+}
 
 int client_answer(struct client *client, json_object *answer)
 {

@@ -23,6 +23,8 @@ int control_start(const char *path, void (*answer)(void *context, struct client 
 bool control_hang_up(struct control *control);
 void control_free(struct control *control);
 
+/* Waits for a moment. Returns false if the client has gone. */
+bool client_stays(const struct client *client);
 /* Takes over @answer. */
 int client_answer(struct client *client, json_object *answer);
 /* For an answer with one member, which it takes over */

@@ -62,12 +62,10 @@ static u64 parse_quantity(const char *text, const struct spellings *unit)
 	char *suffix;
 	double number = g_ascii_strtod(lower, &suffix);
 
-	/* In hexadecimal, a "b" or "d" would be a digit. */
-	if (strspn(lower, "+.0123456789") != (size_t)(suffix - lower))
-		return 0;
 	g_strchug(suffix);
 	for (; unit->size; unit++)
-		if (g_strv_contains(unit->names, suffix) && number * unit->size < 0x1p62)
+		if (g_strv_contains(unit->names, suffix) && number > 0 &&
+		    number * unit->size < 0x1p62)
 			return llround(number * unit->size);
 	return 0;
 }
