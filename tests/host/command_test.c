@@ -74,6 +74,7 @@ TEST_F(command, install_honours_prefix_and_destdir)
 	EXPECT_STREQ("./opt/g/bin/gputrace\n"
 		     "./opt/g/bin/gputrace-asm\n"
 		     "./opt/g/lib/gputrace/libgputrace-agent.so\n"
+		     "./opt/g/sbin/gputraced\n"
 		     "./opt/g/share/man/man1/gputrace-asm.1\n"
 		     "./opt/g/share/man/man1/gputrace-code.1\n"
 		     "./opt/g/share/man/man1/gputrace-decode.1\n"
