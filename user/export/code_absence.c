@@ -8,7 +8,7 @@ static const struct {
 	const char *cause;
 	const char *cure;
 } storages[] = {
-	[CODE_STORED] = { "stored" },
+	[CODE_STORED] = { .name = "stored" },
 	[CODE_OVER_CAP] = { "over-cap", "the recorder's cap on stored code left it out",
 			    "record a run that loads less code" },
 	[CODE_FORGOTTEN] = { "forgotten", "--keep, or the cap on stored code, left no room for it",
