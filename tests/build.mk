@@ -80,6 +80,7 @@ bench:
 	$(GUARD) $(BUILD)/tests/bench/explain_bench
 	$(GUARD) $(BUILD)/tests/bench/agent_bench
 	$(GUARD) scripts/guest --count $(BUILD)/tests/bench/launch_bench
+	$(GUARD) scripts/guest --count $(BUILD)/tests/bench/daemon_bench
 
 lint:
 	$(MAKE) $(PARALLEL) BUILD=$(BUILD)/clang CC=$(CLANG) WERROR=1 test-programs

@@ -19,7 +19,8 @@ static GPtrArray *list_in(const char *path, const char *key)
 
 static json_object *saved(const char *kind)
 {
-	return list_in(g_strchomp(run("ls state/incidents/*%s*.json", kind).out), "incidents")->pdata[0];
+	return list_in(g_strchomp(run("ls state/incidents/*%s*.json", kind).out), "incidents")
+		->pdata[0];
 }
 
 static void check_diagnosis(struct __test_metadata *_metadata, json_object *incident)
@@ -34,18 +35,23 @@ static void check_diagnosis(struct __test_metadata *_metadata, json_object *inci
 	if (has_text(expected, "cause", "use-after-free"))
 		EXPECT_EQ(number_of(expected, "freed_line"),
 			  number_of(frame_in(json_object_object_get(buffer, "freed_at"),
-					     text_of(expected, "file")), "line"));
+					     text_of(expected, "file")),
+				    "line"));
 }
 
 static void check_privacy(struct __test_metadata *_metadata, const char *uid, json_object *own,
 			  json_object *other)
 {
 	GPtrArray *listed = list_in(g_strconcat(uid, "/incidents", NULL), "incidents");
-	GPtrArray *processes = of_type(decode_trace(g_strconcat(uid, "/dump.bin", NULL)), "process");
+	GPtrArray *processes =
+		of_type(decode_trace(g_strconcat(uid, "/dump.bin", NULL)), "process");
 	const char *kernel = text_of(json_object_object_get(other, "culprit"), "kernel");
-	char *everything = run("cd %s; cat incidents top by_id files saved/*.{txt,json}\n"
-			       "for trace in dump.bin saved/*.bin; do\n"
-			       "$GPUTRACE decode -f jsonl -o - $trace; $GPUTRACE explain -v --json $trace; done", uid).out;
+	char *everything =
+		run("cd %s; cat incidents top by_id files saved/*.{txt,json}\n"
+		    "for trace in dump.bin saved/*.bin; do\n"
+		    "$GPUTRACE decode -f jsonl -o - $trace; $GPUTRACE explain -v --json $trace; done",
+		    uid)
+			.out;
 
 	ASSERT_EQ(1, listed->len);
 	EXPECT_EQ(number_of(own, "pid"), number_of(listed->pdata[0], "pid"));
@@ -85,7 +91,9 @@ EMULATOR_TEST(two_users_a_fault_and_a_hang)
 	EXPECT_STREQ("unknown", text_of(hang, "verdict"));
 	EXPECT_STREQ("2\n", run("grep -c 'incident id=.* saved=yes' record.err").out);
 
-	check_diagnosis(_metadata, list_of(explain_json("state/incidents/*fault*.bin"), "incidents")->pdata[0]);
+	check_diagnosis(
+		_metadata,
+		list_of(explain_json("state/incidents/*fault*.bin"), "incidents")->pdata[0]);
 	check_privacy(_metadata, ALICE, fault, hang);
 	check_privacy(_metadata, BOB, hang, fault);
 	EXPECT_STREQ("3\n", run("grep -c 'no GPU process of yours' refusals").out);
@@ -111,7 +119,8 @@ static void check_dispatches(struct __test_metadata *_metadata, const char *trac
 	for (u32 i = 0; i < truth->len; i++) {
 		s64 index = number_of(truth->pdata[i], "index");
 
-		ran += number_of(truth->pdata[i], "pid") == number_of(dispatches->pdata[0], "pid") &&
+		ran += number_of(truth->pdata[i], "pid") ==
+			       number_of(dispatches->pdata[0], "pid") &&
 		       index >= first && index <= last;
 	}
 	EXPECT_EQ(ran, dispatches->len);
@@ -139,11 +148,9 @@ EMULATOR_TEST(timeline_of_one_cgroup)
 	ASSERT_TRUE(on_node(
 		"",
 		"mkdir -p /sys/fs/cgroup/jobs; serve --level timeline --cgroup /sys/fs/cgroup/jobs\n"
-		"(join_cgroup jobs/a; short_lived); $GPUEMU -- queues >/dev/null 2>&1 || short_lived\n"
-		"gputrace dump -o before.bin; : >gpu.log\n"
-		"(join_cgroup jobs/b; start queues --threads 2; touch go; wait $app)\n"
-		"gputrace dump --pid $(grep -aom1 '\"pid\":[0-9]*' app.out | cut -d: -f2) -o out.bin\n"
-		"sed -i 's/\\x0//g' gpu.log; stop_serving"));
+		"(join_cgroup jobs/a; short_lived); short_lived; gputrace dump -o before.bin\n"
+		"(join_cgroup jobs/b; exec queues --threads 2 >app.out) & app=$!; wait $app\n"
+		"gputrace dump --pid $app -o out.bin; sed -i \"/\\\"pid\\\":$app,/!d\" gpu.log; stop_serving"));
 	EXPECT_EQ(1, of_type(decode_trace("before.bin"), "process")->len);
 	found = compare_with_gpu(WHOLE_TRACE);
 	EXPECT_EQ(0, found.differences);
@@ -182,7 +189,12 @@ EMULATOR_TEST(the_driver_comes_raises_events_and_goes)
 	EXPECT_STREQ("node", text_of(saved("reset"), "verdict"));
 	EXPECT_STREQ("hardware", text_of(saved("reset"), "cause"));
 	EXPECT_STREQ("0x77000", text_of(saved("vm-fault"), "address"));
-	EXPECT_GE(g_ascii_strtod(run("awk '/^gputrace_evicted.*userptr/ { s += $NF } END { print s }' metrics").out, NULL), 0.1);
+	EXPECT_GE(
+		g_ascii_strtod(
+			run("awk '/^gputrace_evicted.*userptr/ { s += $NF } END { print s }' metrics")
+				.out,
+			NULL),
+		0.1);
 }
 
 EMULATOR_TEST(a_kill_a_full_disk_and_an_awkward_name)

@@ -27,6 +27,7 @@
 		      [VALUE_TO] = "to", [VALUE_CHOICE] = "trigger"
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): paths are joined from parts. */
 const struct hook_row hook_rows[] = {
 	{ SIGHT_INTERRUPT, SITE_TRACEPOINT, "amdgpu_iv", {
 		[VALUE_SOURCE] = "iv.src_id", [VALUE_CLIENT] = "iv.client_id", [VALUE_RING] = "ih",
@@ -96,6 +97,7 @@ const struct hook_row hook_rows[] = {
 	{ SIGHT_POISON, SITE_FUNCTION, "kfd_signal_poison_consumed_event", {
 		GPU, [VALUE_PASID] = "pasid", [VALUE_DEVICE] = "dev.adev", PASID_OWNER } },
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */
 
 const size_t hook_row_count = ARRAY_SIZE(hook_rows);

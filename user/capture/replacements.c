@@ -158,7 +158,7 @@ static int judge(struct replacement *replacement, struct process *process,
 		log_debug("%s is unchanged", replacement->path);
 		return -ENOENT;
 	}
-	if (misfit) {
+	if (misfit || !edited) {
 		record.probe =
 			(struct record_probe){ process->id, false, replacement->path, misfit };
 		emit(process->decoder, &record);
