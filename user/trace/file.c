@@ -67,17 +67,21 @@ static bool disk_has_room(const struct trace_file *file, size_t size)
 	       size + MIN(DISK_RESERVE, (u64)disk.f_blocks * disk.f_frsize / 16);
 }
 
-static int spill(struct trace_file *file)
+int trace_file_spill(struct trace_file *file, int err)
 {
-	int memory = memory_file();
 	off_t copied = 0;
+	int memory;
 
+	if (!err || !file->may_spill || file->in_memory)
+		return err;
+	memory = memory_file();
 	while (memory >= 0 && (u64)copied < file->size &&
 	       sendfile(memory, file->fd, &copied, file->size - copied) > 0)
 		continue;
 	if (memory < 0 || (u64)copied < file->size) {
-		close(memory);
-		return -EIO;
+		if (memory >= 0)
+			close(memory);
+		return err;
 	}
 	close(file->fd);
 	file->fd = memory;
@@ -89,7 +93,7 @@ static int append(struct trace_file *file, const void *data, size_t size)
 {
 	int err = disk_has_room(file, size) ? write_all(file->fd, data, size) : -ENOSPC;
 
-	if (err && file->may_spill && !file->in_memory && !spill(file))
+	if (err && !trace_file_spill(file, err))
 		err = write_all(file->fd, data, size);
 	if (!err)
 		file->size += size;

@@ -25,6 +25,9 @@ struct trace_file *trace_file_new(int fd);
 struct trace_file *trace_file_in_memory(void);
 int trace_file_close(struct trace_file *file);
 
+/* After @err, goes on as a copy in memory if it may. Returns @err unless it does. */
+int trace_file_spill(struct trace_file *file, int err);
+
 /* Writes the first line. */
 int trace_file_begin(struct trace_file *file);
 

@@ -23,11 +23,14 @@ static void expire_processes(struct ledger *ledger, u64 before)
 {
 	g_autoptr(GHashTable) ended = g_hash_table_new(NULL, NULL);
 
-	for_each_entry(entry, ledger) if (entry->type == RECORD_PROCESS_END && entry->process &&
-					  record_of(ledger, entry).time < before)
-		g_hash_table_add(ended, GUINT_TO_POINTER(entry->process));
-	for_each_entry(entry, ledger) entry->worth =
-		g_hash_table_contains(ended, GUINT_TO_POINTER(entry->process)) ? EXPIRED : KEPT;
+	for_each_entry(entry, ledger)
+		if (entry->type == RECORD_PROCESS_END && entry->process &&
+		    record_of(ledger, entry).time < before)
+			g_hash_table_add(ended, GUINT_TO_POINTER(entry->process));
+	for_each_entry(entry, ledger)
+		entry->worth = g_hash_table_contains(ended, GUINT_TO_POINTER(entry->process)) ?
+				       EXPIRED :
+				       KEPT;
 }
 
 /* A loss qualifies the diagnosis of each process that was running at the time. */
@@ -35,10 +38,10 @@ static void expire_ownerless(struct ledger *ledger, u64 before)
 {
 	u64 first_start = before;
 
-	for_each_entry(entry, ledger) if (entry->type == RECORD_PROCESS && entry->worth == KEPT)
-		first_start = MIN(first_start, record_of(ledger, entry).process.start_ns);
 	for_each_entry(entry, ledger)
-	{
+		if (entry->type == RECORD_PROCESS && entry->worth == KEPT)
+			first_start = MIN(first_start, record_of(ledger, entry).process.start_ns);
+	for_each_entry(entry, ledger) {
 		if ((entry->type == RECORD_LOST && record_of(ledger, entry).time < first_start) ||
 		    (entry->type == RECORD_ALARM && !entry->process &&
 		     record_of(ledger, entry).time < before))
@@ -67,8 +70,7 @@ static struct entry *whole_of(const struct ledger *ledger, const struct entry *p
 
 static void expire_parts(struct ledger *ledger)
 {
-	for_each_entry(entry, ledger)
-	{
+	for_each_entry(entry, ledger) {
 		const struct entry *whole = whole_of(ledger, entry);
 
 		if (whole && whole->worth == EXPIRED)
@@ -79,8 +81,7 @@ static void expire_parts(struct ledger *ledger)
 /* Gives the stacks and images of the entries that have this fate the same one. */
 static void share_fate(struct ledger *ledger, u64 fate)
 {
-	for_each_entry(entry, ledger)
-	{
+	for_each_entry(entry, ledger) {
 		struct entry *stack, *image = NULL;
 
 		if (entry->worth != fate)

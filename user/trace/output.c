@@ -94,9 +94,9 @@ static int change_to(struct output *output, struct trace_file *fresh, int err)
 	const struct trace_options *options = &output->options;
 
 	if (!err && !fresh->in_memory && output->durable)
-		err = trace_file_sync(fresh);
+		err = trace_file_spill(fresh, trace_file_sync(fresh));
 	if (!err && !fresh->in_memory)
-		err = options->replace(options->context, fresh->fd);
+		err = trace_file_spill(fresh, options->replace(options->context, fresh->fd));
 	if (err < 0) {
 		trace_file_close(fresh);
 		return err;
@@ -200,7 +200,9 @@ int output_save(struct output *output)
 int output_sync(struct output *output)
 {
 	output->durable = true;
-	return output->file->in_memory ? 0 : trace_file_sync(output->file);
+	if (output->file->in_memory)
+		return 0;
+	return trace_file_spill(output->file, trace_file_sync(output->file));
 }
 
 bool output_exists(const struct output *output)

@@ -10,6 +10,7 @@
 #include "trace/reader.h"
 #include "trace/sieve.h"
 #include "trace/writer.h"
+#include "util/table.h"
 
 #define UNSYNCED_MAX (2 * MiB)
 
@@ -21,7 +22,6 @@ enum id_kind {
 	ID_STACK,
 	ID_SNAPSHOT,
 	ID_OPERATION,
-	ID_FENCE_CONTEXT,
 	ID_KINDS,
 };
 
@@ -34,7 +34,10 @@ struct held_ids {
 struct sieve {
 	const struct sieve_request *request;
 	GHashTable *ids[ID_KINDS];
-	GArray *held; /* whose snapshot has not yet said whose they are */
+	GArray *held;	    /* whose snapshot has not yet said whose they are */
+	GHashTable *fences; /* of their unfinished jobs: the kernel's contexts serve everybody */
+	u64 first_start;
+	u64 readable; /* records: what is appended after the first pass would lack its names */
 	struct record_forgotten forgotten;
 
 	struct trace_writer *writer;
@@ -93,7 +96,7 @@ static bool is_theirs(const struct sieve *sieve, const struct record *record)
 		if (record->driver.process)
 			return is_chosen(sieve, record->driver.process);
 		return record->driver.action == DRIVER_JOB_DONE &&
-		       has(sieve, ID_FENCE_CONTEXT, record->driver.context);
+		       table_find(sieve->fences, record->driver.sequence, record->driver.context);
 	case RECORD_IMAGE:
 		return has(sieve, ID_IMAGE, record->image.image);
 	case RECORD_KERNEL:
@@ -141,6 +144,9 @@ static void claim_held(struct sieve *sieve, u32 snapshot)
 static void claim_ids(struct sieve *sieve, const struct record *record)
 {
 	switch (record->type) {
+	case RECORD_PROCESS:
+		sieve->first_start = MIN(sieve->first_start, record->process.start_ns);
+		return;
 	case RECORD_QUEUE:
 		return add(sieve, ID_QUEUE, record->queue.queue);
 	case RECORD_CODE_OBJECT:
@@ -156,8 +162,6 @@ static void claim_ids(struct sieve *sieve, const struct record *record)
 		return add(sieve, ID_KERNEL, record->packet.kernel);
 	case RECORD_SNAPSHOT:
 		return claim_held(sieve, record->snapshot.snapshot);
-	case RECORD_DRIVER:
-		return add(sieve, ID_FENCE_CONTEXT, record->driver.context);
 	default:
 		return;
 	}
@@ -191,7 +195,7 @@ static bool make_anonymous(struct record_alarm *alarm)
 }
 
 /* May take the private parts out of @record. */
-static bool is_everybodys(struct record *record)
+static bool is_everybodys(const struct sieve *sieve, struct record *record)
 {
 	switch (record->type) {
 	case RECORD_SESSION:
@@ -206,10 +210,20 @@ static bool is_everybodys(struct record *record)
 				"it failed on this node; the administrator's log says why";
 		return !record->probe.process;
 	case RECORD_ALARM:
-		return make_anonymous(&record->alarm);
+		return record->time >= sieve->first_start && make_anonymous(&record->alarm);
 	default:
 		return false;
 	}
+}
+
+static void follow_job(struct sieve *sieve, const struct record_driver *job)
+{
+	void *fence = table_find(sieve->fences, job->sequence, job->context);
+
+	if (fence && job->action == DRIVER_JOB_DONE)
+		g_hash_table_remove(sieve->fences, fence);
+	else if (!fence && (job->action == DRIVER_JOB_QUEUED || job->action == DRIVER_JOB_RUNNING))
+		table_add(sieve->fences, job->sequence, job->context, sizeof(struct table_key));
 }
 
 /* There are too many of these to keep, but each is over at its completion. */
@@ -222,6 +236,8 @@ static void follow_operations(struct sieve *sieve, const struct record *record)
 	else if (record->type == RECORD_COMPLETION)
 		g_hash_table_remove(sieve->ids[ID_OPERATION],
 				    GSIZE_TO_POINTER(record->completion.operation));
+	else if (record->type == RECORD_DRIVER)
+		follow_job(sieve, &record->driver);
 }
 
 static bool is_untimely(struct sieve *sieve, const struct record *record)
@@ -252,14 +268,15 @@ static int pass(struct sieve *sieve, struct record *record, u64 watermark)
 		write_forgotten(sieve, record->time);
 		return 0;
 	}
-	if (sieve->request->processes && !is_theirs(sieve, record) && !is_everybodys(record))
+	if (sieve->request->processes && !is_theirs(sieve, record) && !is_everybodys(sieve, record))
 		return 0;
 	if (is_untimely(sieve, record)) {
 		if (sieve->forgotten.events_before != events_before)
 			write_forgotten(sieve, record->time);
 		return 0;
 	}
-	follow_operations(sieve, record);
+	if (sieve->request->processes)
+		follow_operations(sieve, record);
 	trace_writer_advance(sieve->writer, MIN(watermark, sieve->request->until));
 	trace_writer_add(sieve->writer, record);
 	sieve->unsynced += record_size_bound(record);
@@ -274,34 +291,41 @@ static int pass(struct sieve *sieve, struct record *record, u64 watermark)
 static int read_through(struct sieve *sieve, int input,
 			int (*visit)(struct sieve *sieve, struct record *record, u64 watermark))
 {
-	u64 of_this_frame = 0, watermark = 0;
+	u64 of_this_frame = 0, watermark = 0, records = 0;
 	struct trace_version version;
-	struct trace_reader *reader;
+	struct trace_reader *reader = NULL;
 	struct record record;
 	int err = lseek(input, 0, SEEK_SET) ? -errno : trace_reader_open(input, &version, &reader);
 	int item = 0;
 
 	if (err)
 		return err;
-	while (!err && (item = trace_reader_next(reader, &record)) > 0) {
+	while (!err && records < sieve->readable &&
+	       (item = trace_reader_next(reader, &record)) > 0) {
 		if (trace_reader_condition(reader)->watermark != of_this_frame) {
 			watermark = of_this_frame;
 			of_this_frame = trace_reader_condition(reader)->watermark;
 		}
-		if (item == TRACE_RECORD)
-			err = visit(sieve, &record, watermark);
+		if (item != TRACE_RECORD)
+			continue;
+		err = visit(sieve, &record, watermark);
+		records++;
 	}
+	sieve->readable = records;
 	trace_reader_close(reader);
-	return err ?: item;
+	return err ?: MIN(item, 0);
 }
 
 int trace_sieve(int input, const struct sieve_request *request, int output)
 {
-	struct sieve sieve = { .request = request };
+	struct sieve sieve = { .request = request,
+			       .first_start = G_MAXUINT64,
+			       .readable = G_MAXUINT64 };
 	int err = trace_writer_open(output, &sieve.writer);
 
 	if (err)
 		return err;
+	sieve.fences = table_new(g_free);
 	sieve.held = g_array_new(false, false, sizeof(struct held_ids));
 	for (int i = 0; i < ID_KINDS; i++)
 		sieve.ids[i] = g_hash_table_new(NULL, NULL);
@@ -311,6 +335,7 @@ int trace_sieve(int input, const struct sieve_request *request, int output)
 	for (int i = 0; i < ID_KINDS; i++)
 		g_hash_table_unref(sieve.ids[i]);
 	g_array_unref(sieve.held);
+	g_hash_table_unref(sieve.fences);
 	if (!err)
 		return trace_writer_close(sieve.writer, request->until, NULL);
 	trace_writer_abandon(sieve.writer);

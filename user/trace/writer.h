@@ -19,8 +19,6 @@ struct trace_options {
 	/* History stays in memory, within @keep, and there is no output until trace_writer_save().
 	 */
 	bool only_on_fault;
-	/* With @keep: when the output fails, history goes on in memory. See trace_writer_tend(). */
-	bool outlasts_disk;
 	/*
 	 * Returns the output, empty, and O_RDWR if it is a regular file. With @only_on_fault it is
 	 * called on the writer's thread.
@@ -36,6 +34,8 @@ struct trace_options {
 	/* Optional: trace_writer_add() shows it every record, even one that is then dropped. */
 	void (*observe)(void *context, const struct record *record);
 	void *context;
+	/* With @keep: when the output fails, history goes on in memory. See trace_writer_tend(). */
+	bool outlasts_disk;
 };
 
 struct trace_writer_totals {
