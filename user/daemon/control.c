@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* One thread reads all requests, so that clients that say nothing cost no thread and block nobody.
- */
+/* One thread reads all requests, so that silent clients cost no thread and block nobody. */
 #include <errno.h>
 #include <glib.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -17,6 +17,7 @@
 #include "util/protocol.h"
 
 #define SILENT_MAX	   128
+#define SILENT_PER_USER	   32
 #define SERVED_MAX	   32
 #define SERVED_PER_USER	   8
 #define REQUEST_NS	   (5 * NSEC_PER_SEC)
@@ -100,6 +101,9 @@ static void *serve(void *context)
 	struct connection *connection = context;
 	struct control *control = connection->control;
 
+	/* This thread has inherited the capture's priority, which no user's request deserves. */
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
 	control->answer(control->context, &connection->client);
 	connection->answered = true;
 	eventfd_write(control->wakeup, 1);
@@ -154,16 +158,28 @@ static bool hear(struct control *control, struct connection *connection)
 	return false;
 }
 
+/* Counts it, latest first. One user's connections must not push out another's before it speaks. */
+static bool may_stay_silent(GHashTable *by_user, u32 *total, u32 uid)
+{
+	u32 own = GPOINTER_TO_UINT(g_hash_table_lookup(by_user, GUINT_TO_POINTER(uid))) + 1;
+
+	g_hash_table_insert(by_user, GUINT_TO_POINTER(uid), GUINT_TO_POINTER(own));
+	return (!uid || own <= SILENT_PER_USER) && ++*total <= SILENT_MAX;
+}
+
 static void tend_connections(struct control *control)
 {
+	g_autoptr(GHashTable) by_user = g_hash_table_new(NULL, NULL);
 	u32 silent = 0;
 
 	for (u32 i = control->connections->len; i--;) {
 		struct connection *connection = connection_at(control, i);
-		bool stays = connection->thread ?
-				     !connection->answered :
-				     !control->stopping && hear(control, connection) &&
-					     (connection->thread || ++silent <= SILENT_MAX);
+		bool stays =
+			connection->thread ?
+				!connection->answered :
+				!control->stopping && hear(control, connection) &&
+					(connection->thread ||
+					 may_stay_silent(by_user, &silent, connection->client.uid));
 
 		if (!stays)
 			g_ptr_array_remove_index(control->connections, i);

@@ -13,6 +13,9 @@
 #include "model/replay.h"
 #include "util/log.h"
 
+/* A summary stays in memory, and the journal would cut a longer line into two entries. */
+#define SUMMARY_TEXT_MAX 512
+
 const char *const paper_extensions[PAPERS] = { "bin", "pftrace", "txt", "json" };
 
 static char *name_of(const char *id, enum paper paper, const char *suffix)
@@ -22,9 +25,15 @@ static char *name_of(const char *id, enum paper paper, const char *suffix)
 
 static json_object *copy_of(json_object *object, const char *key)
 {
-	json_object *copy = NULL;
+	json_object *value = json_object_object_get(object, key), *copy = NULL;
+	const char *text, *end;
 
-	json_object_deep_copy(json_object_object_get(object, key), &copy, NULL);
+	if (json_object_get_string_len(value) > SUMMARY_TEXT_MAX) {
+		text = json_object_get_string(value);
+		g_utf8_validate_len(text, SUMMARY_TEXT_MAX, &end);
+		return json_object_new_string_len(text, end - text);
+	}
+	json_object_deep_copy(value, &copy, NULL);
 	return copy;
 }
 
@@ -119,6 +128,20 @@ struct dossier *dossier_load(int directory, const char *name)
 	return dossier;
 }
 
+bool dossier_is_missing(int directory, const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	for (int paper = 0; dot && paper < PAPER_JSON; paper++) {
+		g_autofree char *id = g_strndup(name, dot - name);
+		g_autofree char *json = name_of(id, PAPER_JSON, "");
+
+		if (g_str_equal(dot + 1, paper_extensions[paper]))
+			return faccessat(directory, json, F_OK, 0) && errno == ENOENT;
+	}
+	return false;
+}
+
 void dossier_free(struct dossier *dossier)
 {
 	for (int paper = 0; paper < PAPERS; paper++)
@@ -206,6 +229,8 @@ int dossier_save(struct dossier *dossier, int directory)
 
 		if (!renameat(directory, draft, directory, name))
 			g_clear_pointer(&dossier->unsaved[paper], g_free);
+		else if (dossier->unsaved[paper] && !err)
+			err = -errno;
 	}
 	measure(dossier, directory);
 	return err;

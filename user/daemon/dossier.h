@@ -31,6 +31,8 @@ struct dossier {
 struct dossier *dossier_new(const char *id, struct incident *incident, u32 reader);
 /* From the file of that name, if it is one's ID.json; otherwise NULL. */
 struct dossier *dossier_load(int directory, const char *name);
+/* Whether that file is of one whose ID.json was never saved. */
+bool dossier_is_missing(int directory, const char *name);
 void dossier_free(struct dossier *dossier);
 
 /* Writes the trace and the timeline from the file @flight, but does not yet name them. */

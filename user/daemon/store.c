@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/census.h"
@@ -9,12 +10,15 @@
 #include "util/proc.h"
 
 #define INCIDENTS_MAX 4096
+/* Of the diagnoses that wait in memory for room on the disk */
+#define UNSAVED_MAX (64 * MiB)
 /* A job that has reached its cap gets one more, in place of another, this often. */
 #define ROTATION_NS (60 * NSEC_PER_SEC)
 
 struct kept {
 	struct dossier *dossier;
 	char *group; /* those that share a cap */
+	char *party; /* those that give way together when the store is full */
 	u64 realtime_ns;
 	bool published;
 	bool withdrawn;
@@ -38,6 +42,7 @@ static void kept_free(void *entry)
 
 	dossier_free(kept->dossier);
 	g_free(kept->group);
+	g_free(kept->party);
 	g_free(kept);
 }
 
@@ -48,13 +53,23 @@ static char *group_of(const struct dossier *dossier)
 			 dossier_says(dossier, "job"), NULL);
 }
 
+/* Most pods run as root, and the node's own incidents have no uid. */
+static char *party_of(const struct dossier *dossier)
+{
+	return g_strjoin("\n", dossier_says(dossier, "uid"), dossier_says(dossier, "namespace"),
+			 NULL);
+}
+
 static void keep(struct store *store, struct dossier *dossier, bool published)
 {
 	struct kept *kept = g_new(struct kept, 1);
 	u32 place = store->kept->len;
 
-	*kept = (struct kept){ dossier, group_of(dossier),
-			       g_ascii_strtoull(dossier_says(dossier, "realtime_ns"), NULL, 10),
+	*kept = (struct kept){ .dossier = dossier,
+			       .group = group_of(dossier),
+			       .party = party_of(dossier),
+			       .realtime_ns = g_ascii_strtoull(dossier_says(dossier, "realtime_ns"),
+							       NULL, 10),
 			       .published = published };
 	while (place && kept_at(store, place - 1)->realtime_ns > kept->realtime_ns)
 		place--;
@@ -75,6 +90,24 @@ static struct kept *find(const struct store *store, const char *id)
 	return NULL;
 }
 
+static bool is_too_old(const struct store *store, u64 realtime_ns)
+{
+	u64 now = clock_ns(CLOCK_REALTIME);
+
+	return now - MIN(realtime_ns, now) > store->limits.age_ns;
+}
+
+/* A trace may be all that a killed daemon left of an incident, so it stays as long as one. */
+static bool is_litter(const struct store *store, const char *name)
+{
+	struct stat file;
+
+	return g_str_has_suffix(name, DRAFT_SUFFIX) ||
+	       (dossier_is_missing(store->directory, name) &&
+		!fstatat(store->directory, name, &file, 0) &&
+		is_too_old(store, file.st_mtime * NSEC_PER_SEC));
+}
+
 struct store *store_new(int directory, const struct store_limits *limits)
 {
 	g_autofree char *path = proc_fd_path(directory);
@@ -90,7 +123,7 @@ struct store *store_new(int directory, const struct store_limits *limits)
 
 		if (dossier)
 			keep(store, dossier, true);
-		else if (g_str_has_suffix(name, DRAFT_SUFFIX))
+		else if (is_litter(store, name))
 			unlinkat(directory, name, 0);
 	}
 	return store;
@@ -174,30 +207,31 @@ static void trim_group(struct store *store, const char *group)
 
 static u64 weight_of(const struct store *store, const struct kept *kept)
 {
-	u64 bytes = 0;
+	u64 scarcity = MAX(store->limits.bytes / UNSAVED_MAX, 1), bytes = 0;
 
 	for (int paper = 0; paper < PAPERS; paper++)
-		bytes += kept->dossier->bytes[paper];
+		bytes += kept->dossier->bytes[paper] +
+			 scarcity * strlen(kept->dossier->unsaved[paper] ?: "");
 	return MAX(bytes, store->limits.bytes / INCIDENTS_MAX);
 }
 
-/* The oldest of the user who takes the most room, or NULL if all fit. */
+/* The oldest of the party that takes the most room, or NULL if all fit. */
 static struct kept *find_surplus(const struct store *store)
 {
-	g_autoptr(GHashTable) by_user = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_party = g_hash_table_new(g_str_hash, g_str_equal);
 	struct kept *surplus = NULL;
 	u64 total = 0, most = 0;
 
 	for (u32 i = store->kept->len; i--;) {
 		struct kept *kept = kept_at(store, i);
-		void *user = GUINT_TO_POINTER(kept->dossier->reader);
-		u64 taken = GPOINTER_TO_SIZE(g_hash_table_lookup(by_user, user)) +
-			    weight_of(store, kept);
+		u64 weight, taken;
 
 		if (!kept->published)
 			continue;
-		g_hash_table_insert(by_user, user, GSIZE_TO_POINTER(taken));
-		total += weight_of(store, kept);
+		weight = weight_of(store, kept);
+		taken = GPOINTER_TO_SIZE(g_hash_table_lookup(by_party, kept->party)) + weight;
+		g_hash_table_insert(by_party, kept->party, GSIZE_TO_POINTER(taken));
+		total += weight;
 		if (taken >= most) {
 			most = taken;
 			surplus = kept;
@@ -250,21 +284,59 @@ void store_withdraw(struct store *store, const char *id)
 		kept->withdrawn = true;
 }
 
+/* A copy of the first whose diagnosis is still in memory, or NULL. It has no summary. */
+static struct dossier *copy_unsaved(const struct store *store)
+{
+	for (u32 i = 0; i < store->kept->len; i++) {
+		const struct dossier *dossier = kept_at(store, i)->dossier;
+		struct dossier *copy;
+
+		if (!kept_at(store, i)->published || !dossier->unsaved[PAPER_JSON])
+			continue;
+		copy = g_new0(struct dossier, 1);
+		copy->id = g_strdup(dossier->id);
+		for (int paper = 0; paper < PAPERS; paper++)
+			copy->unsaved[paper] = g_strdup(dossier->unsaved[paper]);
+		return copy;
+	}
+	return NULL;
+}
+
+/* Lets go of the lock meanwhile: the capture's thread takes it, and must not wait for the disk. */
+static int save_again(struct store *store, struct dossier *copy)
+{
+	struct kept *kept;
+	int err;
+
+	g_mutex_unlock(&store->lock);
+	err = dossier_save(copy, store->directory);
+	g_mutex_lock(&store->lock);
+	kept = find(store, copy->id);
+	if (!kept || !kept->published) {
+		dossier_remove(copy, store->directory);
+		dossier_free(copy);
+		return err;
+	}
+	copy->reader = kept->dossier->reader;
+	copy->summary = g_steal_pointer(&kept->dossier->summary);
+	dossier_free(kept->dossier);
+	kept->dossier = copy;
+	return err;
+}
+
 void store_tend(struct store *store)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	u64 now = clock_ns(CLOCK_REALTIME);
-	int err = 0;
+	struct dossier *copy;
 
-	for (u32 i = store->kept->len; i--;) {
-		struct kept *kept = kept_at(store, i);
-
-		if (kept->published && now - MIN(kept->realtime_ns, now) > store->limits.age_ns)
-			discard(store, kept);
-		else if (kept->published && kept->dossier->unsaved[PAPER_JSON] && !err)
-			err = dossier_save(kept->dossier, store->directory);
-	}
+	g_mutex_lock(&store->lock);
+	for (u32 i = store->kept->len; i--;)
+		if (kept_at(store, i)->published &&
+		    is_too_old(store, kept_at(store, i)->realtime_ns))
+			discard(store, kept_at(store, i));
+	while ((copy = copy_unsaved(store)) && !save_again(store, copy))
+		continue;
 	trim(store);
+	g_mutex_unlock(&store->lock);
 }
 
 static bool is_shown(const struct kept *kept, u32 reader)

@@ -18,8 +18,7 @@ void store_set_limits(struct store *store, const struct store_limits *limits);
 
 /* Returns its dossier, which has no id if it is part of a flood. The store keeps one that has. */
 struct dossier *store_admit(struct store *store, struct incident *incident, u32 reader);
-/* Saves one that was admitted, with its drafts. From then on it is listed, and the store's alone.
- */
+/* Saves one that was admitted, with its drafts. It is then listed, and the store's alone. */
 void store_publish(struct store *store, struct dossier *dossier);
 void store_withdraw(struct store *store, const char *id);
 /* Removes old ones, and tries again with those that the disk had no room for. */

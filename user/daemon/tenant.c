@@ -4,23 +4,28 @@
 #include <sys/stat.h>
 
 #include "daemon/tenant.h"
+#include "util/clock.h"
 #include "util/proc.h"
 
-#define USERS_MAX 4096
+#define USERS_MAX     4096
+#define NAMES_LAST_NS (600 * NSEC_PER_SEC)
 
-/* A directory server can be slow, so each user is looked up once. */
+/* A directory server can be slow, so names are kept, but it may also have been down. */
 static char *user_name(u32 uid)
 {
 	static GHashTable *names;
+	static u64 cleared_at;
 	const struct passwd *account;
 	char *name;
 
 	names = names ?: g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	if (g_hash_table_size(names) >= USERS_MAX || now_ns() - cleared_at > NAMES_LAST_NS) {
+		g_hash_table_remove_all(names);
+		cleared_at = now_ns();
+	}
 	name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
 	if (name)
 		return g_strdup(name);
-	if (g_hash_table_size(names) >= USERS_MAX)
-		g_hash_table_remove_all(names);
 	account = getpwuid(uid);
 	name = account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid);
 	g_hash_table_insert(names, GUINT_TO_POINTER(uid), name);
