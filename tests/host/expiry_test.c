@@ -282,7 +282,7 @@ TEST_F(expiry, it_starts_on_a_full_disk_and_keeps_its_limit_in_memory)
 	launch(writer, 0, 600000, T0);
 	lent = borrow(writer);
 	ASSERT_EQ(0, fstat(lent, &file));
-	EXPECT_LE(file.st_size, MiB);
+	EXPECT_LE((u64)file.st_size, MiB);
 	summary = summarise(lent);
 	EXPECT_GT(summary.first_packet, 0);
 	EXPECT_EQ(600000, summary.end_packet);

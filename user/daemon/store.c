@@ -181,7 +181,7 @@ static char *unused_id(const struct store *store, const struct incident *inciden
 
 struct dossier *store_admit(struct store *store, struct incident *incident, u32 reader)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	struct dossier *dossier = dossier_new(NULL, incident, reader);
 	g_autofree char *id = NULL;
 
@@ -275,7 +275,7 @@ void store_publish(struct store *store, struct dossier *dossier)
 
 void store_withdraw(struct store *store, const char *id)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	struct kept *kept = find(store, id);
 
 	if (kept && kept->published)
@@ -346,7 +346,7 @@ static bool is_shown(const struct kept *kept, u32 reader)
 
 json_object *store_list(struct store *store, u32 reader, const char *job, u32 count)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 	json_object *list = json_object_new_array();
 
@@ -364,7 +364,7 @@ json_object *store_list(struct store *store, u32 reader, const char *job, u32 co
 
 int store_open(struct store *store, u32 reader, const char *id, enum paper paper)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	struct kept *kept = find(store, id);
 
 	return is_shown(kept, reader) ? dossier_open(kept->dossier, store->directory, paper) :
