@@ -9,6 +9,7 @@
 #define LONGEST_COMMAND 512
 
 struct amdgpu_symbols real;
+static struct module *amdgpu;
 
 static int find_symbols(void)
 {
@@ -20,6 +21,9 @@ static int find_symbols(void)
 	if (err)
 		return err;
 	unregister_kprobe(&probe);
+	amdgpu = look_up("amdgpu:__this_module");
+	if (!amdgpu)
+		return -ENOENT;
 
 #define FIND(name, type) real.name = look_up("amdgpu:" #name);
 #define REQUIRE(name, type)                                    \
@@ -100,7 +104,12 @@ static struct miscdevice control = {
 
 static int __init fake_gpu_init(void)
 {
-	return find_symbols() ?: misc_register(&control);
+	int err = find_symbols() ?: misc_register(&control);
+
+	/* As the user of a real device would */
+	if (!err)
+		__module_get(amdgpu);
+	return err;
 }
 
 static void __exit fake_gpu_exit(void)
@@ -108,6 +117,7 @@ static void __exit fake_gpu_exit(void)
 	misc_deregister(&control);
 	processes_exit();
 	devices_exit();
+	module_put(amdgpu);
 }
 
 module_init(fake_gpu_init);

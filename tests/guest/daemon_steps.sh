@@ -53,14 +53,14 @@ logged() {
 }
 
 fault() {
-	"$@" --case use_after_free --linger-ms 0 >>app.out 2>/dev/null || :
+	"$@" --case use_after_free --linger-ms 0 >>app.out 2>>app.err || :
 }
 
-# in_container RUNTIME COMMAND...: with namespaces and a copy of the runtime that are its own
+# in_container UID RUNTIME COMMAND...: with namespaces and a copy of the runtime that are its own
 in_container() {
 	# shellcheck disable=SC2016 # for the inner shell
-	unshare -mpf --mount-proc sh -c \
-		'mount -t tmpfs none /mnt; cp $0 /mnt; LD_PRELOAD=/mnt/${0##*/} "$@"' "$@"
+	unshare -mpf --mount-proc bash -c 'mount -t tmpfs none /mnt; cp "$1" /mnt
+		setpriv --reuid $0 --regid $0 --clear-groups env "LD_PRELOAD=/mnt/${1##*/}" "${@:2}"; :' "$@"
 }
 
 join_cgroup() {
@@ -85,8 +85,7 @@ two_users() {
 	hung=$!
 	(
 		join_cgroup "kubepods/cri-containerd-$id.scope"
-		SLURM_JOB_ID=71 fault in_container "$runtime" \
-			setpriv --reuid $ALICE --regid $ALICE --clear-groups faults
+		SLURM_JOB_ID=71 fault in_container $ALICE "$runtime" hsa_faults
 	)
 	SLURM_JOB_ID=73 as $BOB queues >/dev/null
 	await metric_is ^gputrace_incidents_total 2
@@ -161,10 +160,10 @@ prometheus_says() {
 	get "/api/v1/query?query=$1" 9090 2>/dev/null | grep -q "$2"
 }
 
-has_reference() {
-	[ "$(cat /sys/module/amdgpu/refcnt)" != 0 ]
+has_references() {
+	[ "$(cat /sys/module/amdgpu/refcnt)" -ge "$1" ]
 }
 
 is_unreferenced() {
-	! has_reference
+	! has_references 1
 }

@@ -112,7 +112,9 @@ static void check_dispatches(struct __test_metadata *_metadata, const char *trac
 	u32 ran = 0;
 
 	ASSERT_GE(dispatches->len, at_least);
-	EXPECT_EQ(0, of_type(decoded, "lost")->len);
+	/* The oldest packets of a full ring can be overwritten while the probes are attached. */
+	EXPECT_EQ(count_with(decoded, "source", "overwritten packets"),
+		  of_type(decoded, "lost")->len);
 	EXPECT_EQ(1, of_type(decoded, "process")->len);
 	first = number_of(dispatches->pdata[0], "index");
 	last = number_of(dispatches->pdata[dispatches->len - 1], "index");
@@ -124,14 +126,15 @@ static void check_dispatches(struct __test_metadata *_metadata, const char *trac
 		       index >= first && index <= last;
 	}
 	EXPECT_EQ(ran, dispatches->len);
-	EXPECT_TRUE(contains(text_of(dispatches->pdata[0], "kernel"), "busy<"));
+	EXPECT_EQ(0, count_with(dispatches, "kernel", ""));
 }
 
 EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 {
 	ASSERT_TRUE(on_node(
 		"",
-		"SLURM_JOB_ID=5 start setpriv --reuid $BOB launch --busy 600; serve; touch go\n"
+		"SLURM_JOB_ID=5 start setpriv --reuid $BOB queues --packets 100000 --ring-size 64 --kernel-us 5000\n"
+		"serve; touch go\n"
 		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; baseline=$(holdings)\n"
 		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_as_before\n"
 		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_as_before\n"
@@ -169,22 +172,35 @@ EMULATOR_TEST(prometheus_alerts_on_a_job_between_two_scrapes)
 		"get /metrics | promtool check metrics; stop_serving"));
 }
 
-EMULATOR_TEST(the_driver_comes_raises_events_and_goes)
+EMULATOR_TEST(the_driver_comes_and_goes)
 {
 	NEEDS_DRIVER();
+	EXPECT_TRUE(ended_with(
+		steps(DAEMON
+		      "hooked='^gputrace_probe_attached.*fault interrupts'; serve\n"
+		      "for round in 1 2; do await metric_is \"$hooked\" 0\n"
+		      "load_driver --without-btf; await metric_is \"$hooked\" 1; await has_references 2\n"
+		      "driver interrupt pasid=$round client=0x1b source=0 data0=0x77 data1=0x40\n"
+		      "await metric_is ^gputrace_vm_faults_total $round\n"
+		      "/sbin/rmmod fake_gpu; await is_unreferenced; /sbin/rmmod amdgpu gpu_sched; done\n"
+		      "stop_serving"),
+		0));
+}
+
+EMULATOR_TEST(driver_events_reach_metrics_and_verdicts)
+{
+	NEEDS_DRIVER();
+	ASSERT_TRUE(ended_with(steps("load_driver"), 0));
 	ASSERT_TRUE(on_node(
 		"--gpus 2",
-		". \"$TOP/tests/guest/driver_events.sh\"; hooked='^gputrace_probe_attached.*fault interrupts'\n"
-		"serve; metric_is \"$hooked\" 0; load_driver; await metric_is \"$hooked\" 1\n"
+		". \"$TOP/tests/guest/driver_events.sh\"; serve\n"
 		"driver pasid pasid=4100 pid=$$ name=bash; evictions; shared_memory\n"
 		"await metric_is ^gputrace_evictions_total 2; await metric_is ^gputrace_migrated_bytes 4194304\n"
 		"driver ecc gpu=1 sram=0; driver reset_start gpu=1; driver reset_end gpu=1\n"
-		"await metric_is '^gputrace_incidents_total.*reset.*node' 1; metric_is ^gputrace_resets_total 1\n"
-		"for _ in $(seq 20); do driver interrupt pasid=4100 client=0x1b source=0 data0=0x77 data1=0x40 count=5000; done\n"
+		"await metric_is '^gputrace_incidents_total.*reset.*node' 1\n"
+		"metric_is '^gputrace_resets_total.*gpu_id=\"1' 1\n"
+		"for _ in $(seq 10); do driver interrupt pasid=4100 client=0x1b source=0 data0=0x77 data1=0x40 count=2000; done\n"
 		"await metric_is ^gputrace_vm_faults_total 1; get /metrics >metrics\n"
-		"/sbin/rmmod fake_gpu; await is_unreferenced; /sbin/rmmod amdgpu gpu_sched\n"
-		"await metric_is \"$hooked\" 0; load_driver; await metric_is \"$hooked\" 1\n"
-		"driver pasid pasid=4100 pid=$$ name=bash; evictions; await metric_is ^gputrace_evictions_total 4\n"
 		"metric_is ^gputrace_incidents_total 2; stop_serving"));
 	EXPECT_STREQ("node", text_of(saved("reset"), "verdict"));
 	EXPECT_STREQ("hardware", text_of(saved("reset"), "cause"));

@@ -8,9 +8,10 @@ PATH=$BUILD:$BUILD/tests/rocm-${ROCM:-7.2}:$PATH
 
 # await COMMAND...: until it succeeds, for at most four minutes.
 await() {
-	local deadline=$((SECONDS + 240))
+	local deadline=$((SECONDS + ${PATIENCE:-240}))
 
 	until "$@"; do
+		[ $SECONDS -lt $deadline ] || echo "waited in vain for: $*" >&2
 		[ $SECONDS -lt $deadline ]
 		sleep 0.1
 	done

@@ -277,6 +277,14 @@ int bpf_find_targets(struct bpf *bpf)
 	return err;
 }
 
+bool bpf_has_execed(struct bpf *bpf, u32 tgid, u64 epoch)
+{
+	struct target target;
+
+	return !bpf_map_lookup_elem(bpf_map__fd(bpf->skeleton->maps.targets), &tgid, &target) &&
+	       target.epoch != epoch;
+}
+
 void bpf_remove_target(struct bpf *bpf, u32 tgid, u32 pid)
 {
 	bpf_map_delete_elem(bpf_map__fd(bpf->skeleton->maps.targets), &tgid);

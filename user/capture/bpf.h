@@ -35,6 +35,8 @@ void bpf_await_detaches(struct bpf *bpf);
 int bpf_add_root(struct bpf *bpf, u32 pid, enum target_flags flags);
 /* Makes targets of the roots, their descendants, and the cgroup's members. */
 int bpf_find_targets(struct bpf *bpf);
+/* Whether it has called exec since @epoch, which its events may not yet have said. */
+bool bpf_has_execed(struct bpf *bpf, u32 tgid, u64 epoch);
 /* For one whose exit the programs did not see. */
 void bpf_remove_target(struct bpf *bpf, u32 tgid, u32 pid);
 /* In these two, NULL removes the entry. */

@@ -217,6 +217,12 @@ void capture_hurry(struct capture *capture, struct process *process)
 		symboliser_hurry(capture->decoder->symboliser, process);
 }
 
+bool capture_owes_stacks(const struct capture *capture, u32 process)
+{
+	return capture->decoder->symboliser &&
+	       symboliser_hurries_for(capture->decoder->symboliser, process);
+}
+
 const struct hooks *capture_hooks(const struct capture *capture)
 {
 	return tracer_hooks(capture->tracer);

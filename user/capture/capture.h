@@ -58,8 +58,9 @@ struct capture_status capture_status(struct capture *capture);
 struct decoder *capture_decoder(const struct capture *capture);
 /* With BPF, records a process at the timeline level until that time. */
 void capture_raise(struct capture *capture, struct process *process, u64 until);
-/* The stacks of that process are wanted soon. See @owes_stacks. */
+/* The stacks of that process are wanted soon. */
 void capture_hurry(struct capture *capture, struct process *process);
+bool capture_owes_stacks(const struct capture *capture, u32 process);
 /* NULL until the start */
 const struct hooks *capture_hooks(const struct capture *capture);
 /* Takes a snapshot of every process, because of that signal. */

@@ -3,6 +3,8 @@
 #ifndef GPUTRACE_CAPTURE_LIBRARIES_H
 #define GPUTRACE_CAPTURE_LIBRARIES_H
 
+#include <sys/stat.h>
+
 #include "capture/bpf.h"
 #include "capture/process.h"
 #include "symbols/library.h"
@@ -10,6 +12,9 @@
 struct library {
 	int file;
 	struct library_layout layout;
+	struct stat status; /* when it was read */
+	u32 finder;	    /* the user who brought it */
+	int watch;
 	u32 users;
 	u64 used_at; /* when the last of them went */
 
@@ -28,6 +33,8 @@ void libraries_free(struct libraries *libraries);
 /* Leaves @library alone if the file is of no interest, or has been unmapped. */
 int libraries_find(struct libraries *libraries, struct process *process, const struct mapping *text,
 		   struct library **library);
+/* Probes at the old offsets would break a library that is overwritten in place. Call this often. */
+void libraries_drop_changed(struct libraries *libraries);
 /* A library keeps its file system busy, so those that nobody is likely to use again go. */
 void libraries_drop_idle(struct libraries *libraries);
 

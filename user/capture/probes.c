@@ -61,6 +61,11 @@ void probes_free(struct probes *probes)
 	g_free(probes);
 }
 
+void probes_drop_changed(struct probes *probes)
+{
+	libraries_drop_changed(probes->libraries);
+}
+
 void probes_drop_idle(struct probes *probes)
 {
 	libraries_drop_idle(probes->libraries);
@@ -340,7 +345,9 @@ void probes_inspect(struct probes *probes, struct process *process, bool settled
 		probe_library(probes, process, &g_array_index(found.probed, struct loaded, i),
 			      found.runtime.library);
 	/* The dynamic loader maps libc after the runtime, and the next look will find it. */
-	if (found.runtime.library && !process->runtime && (found.libc || settled))
+	if (found.runtime.library && !process->runtime && (found.libc || settled) &&
+	    !bpf_has_execed(probes->bpf, process->identity.event.tgid,
+			    process->identity.event.time))
 		adopt(probes, process, &found.runtime, found.libc);
 	else if (process->coverage == STARTED_EARLIER && !process->runtime)
 		process->coverage = STARTED_MEANWHILE;

@@ -15,6 +15,8 @@ void probes_free(struct probes *probes);
 /* Unless @settled, the process is known to be loading libraries. */
 void probes_inspect(struct probes *probes, struct process *process, bool settled);
 void probes_forget(struct probes *probes, struct process *process);
+/* See libraries.h. */
+void probes_drop_changed(struct probes *probes);
 void probes_drop_idle(struct probes *probes);
 
 /* Adds the timeline level's probes for one process, and takes them away. */

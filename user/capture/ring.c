@@ -255,6 +255,7 @@ static void poll_ring(struct process *process, struct ring *ring)
 
 	if (read_indices(process, &ring->place, &state))
 		return;
+	ring->polled_at = now_ns();
 	moved = state.read_index != ring->read_index || !ring->moved_at;
 	count_packets(process, ring, state.read_index);
 	ring->read_index = state.read_index;
@@ -287,7 +288,7 @@ bool rings_poll(struct process *process, u64 timeout)
 
 u64 ring_stalled_ns(const struct ring *ring)
 {
-	return ring->holds_work ? now_ns() - ring->moved_at : 0;
+	return ring->polled_at - MIN(ring->moved_at, ring->polled_at);
 }
 
 static int has_been_still(void *slot, void *entry, void *since)

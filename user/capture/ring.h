@@ -13,8 +13,9 @@ struct ring {
 	u32 queue; /* its id, once it is in the trace */
 
 	u64 read_index;
-	u64 pending;	 /* packets, or bytes on SDMA */
-	u64 moved_at;	 /* or when it was first seen, or last idle */
+	u64 pending;  /* packets, or bytes on SDMA */
+	u64 moved_at; /* or when it was first seen, or last idle */
+	u64 polled_at;
 	u64 tail_signal; /* of a kernel that the read index has passed, until it finishes */
 	bool holds_work;
 	bool timed_out;	    /* since it last moved */

@@ -246,6 +246,16 @@ bool symboliser_is_hurrying(const struct symboliser *symboliser)
 	       (symboliser->running && symboliser->running->urgent);
 }
 
+bool symboliser_hurries_for(const struct symboliser *symboliser, u32 process)
+{
+	const struct batch *running = symboliser->running;
+
+	for (GList *link = symboliser->waiting.head; is_urgent(link); link = link->next)
+		if (((struct batch *)link->data)->process == process)
+			return true;
+	return running && running->urgent && running->process == process;
+}
+
 static void await_one(struct symboliser *symboliser)
 {
 	if (!symboliser->running)

@@ -18,6 +18,7 @@ void symboliser_tend(struct symboliser *symboliser);
 /* A diagnosis is waiting for what it has of @process, so that goes first. */
 void symboliser_hurry(struct symboliser *symboliser, struct process *process);
 bool symboliser_is_hurrying(const struct symboliser *symboliser);
+bool symboliser_hurries_for(const struct symboliser *symboliser, u32 process);
 void symboliser_await_urgent(struct symboliser *symboliser);
 /* Gives the rest a few seconds, and counts what is left as lost. */
 void symboliser_finish(struct symboliser *symboliser);

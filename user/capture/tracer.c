@@ -271,6 +271,8 @@ void tracer_tend(struct tracer *tracer)
 {
 	bool resident = tracer->options->resident;
 
+	if (tracer->probes)
+		probes_drop_changed(tracer->probes);
 	g_hash_table_foreach_remove(tracer->loading, inspect_loading, tracer->probes);
 	if (now_ns() - tracer->roll_called >= (resident ? RESIDENT_ROLL_CALL_NS : ROLL_CALL_NS)) {
 		call_roll(tracer);

@@ -169,14 +169,18 @@ static bool settle(struct clerk *clerk, struct open_case *open)
 	struct dossier *dossier;
 
 	/* Jobs are killed in the middle of long kernels every day. */
-	if (incident->kind == INCIDENT_HANG &&
+	if (incident->stalled_ns != NOT_KNOWN &&
 	    incident->stalled_ns < (s64)stall_threshold_ns(&daemon->config)) {
 		incident_free(incident);
 		return false;
 	}
 	open->settled = true;
-	open->kind = incident->kind;
-	open->process = incident->process_id;
+	/* A timeout of the driver's may yet become a reset. */
+	open->kind = incident->kind == INCIDENT_HANG && incident->stalled_ns == NOT_KNOWN ?
+			     INCIDENT_RESET :
+			     incident->kind;
+	/* The wall clock may have been set since the trace began. */
+	incident->realtime_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - incident->time_ns);
 	dossier = store_admit(daemon->store, incident, name_owner(daemon, incident));
 	open->id = g_strdup(dossier->id);
 	if (dossier->id) {
@@ -217,7 +221,7 @@ static bool tend_case(struct clerk *clerk, struct open_case *open, bool at_once)
 	if (open->settled)
 		return may_echo(clerk, open, age);
 	if (!at_once &&
-	    age < (capture_status(daemon->capture).owes_stacks ? STACKS_MAX_NS : SETTLE_NS))
+	    age < (capture_owes_stacks(daemon->capture, open->process) ? STACKS_MAX_NS : SETTLE_NS))
 		return true;
 	return settle(clerk, open);
 }
@@ -229,7 +233,9 @@ void clerk_tend(struct clerk *clerk, bool at_once)
 	if (clerk->numbered < casebook_count(casebook))
 		trace_writer_save(clerk->daemon->writer);
 	for (; clerk->numbered < casebook_count(casebook); clerk->numbered++) {
-		struct open_case open = { .number = clerk->numbered, .opened = now_ns() };
+		struct open_case open = { .number = clerk->numbered,
+					  .opened = now_ns(),
+					  .process = casebook_process(casebook, clerk->numbered) };
 
 		g_array_append_val(clerk->cases, open);
 	}

@@ -141,7 +141,7 @@ int daemon_start(struct daemon *daemon, struct config *config)
 	struct store_limits limits = limits_of(config);
 	int err;
 
-	*daemon = (struct daemon){ .config = *config, .state = { -1, -1 } };
+	*daemon = (struct daemon){ .config = *config, .state = { -1, -1 }, .started = now_ns() };
 	/* The capture's workers are forked first, before there is anybody's data for them to
 	 * inherit. */
 	err = open_capture(daemon) ?: state_open(&daemon->state, config->state_dir);
@@ -184,6 +184,8 @@ static void let_go(struct daemon *daemon)
 
 	if (is_due(&daemon->expired_at, age / AGE_PARTS)) {
 		trace_writer_tend(daemon->writer, ago(age));
+		if (daemon->started < ago(age))
+			state_drop_previous_flight(&daemon->state);
 		census_expire(daemon->census, ago(MAX(age, CASE_AGE_NS)));
 	}
 	if (!is_due(&daemon->tended_at, TEND_PERIOD_NS))

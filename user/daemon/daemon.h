@@ -24,7 +24,7 @@ struct daemon {
 	struct errands *errands;
 	struct control *control;
 	struct http *http;
-	u64 watched_at, tended_at, expired_at, cases_expired_at;
+	u64 started, watched_at, tended_at, expired_at, cases_expired_at;
 	bool recording;
 	bool off_disk;
 };

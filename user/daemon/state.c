@@ -84,3 +84,8 @@ int state_replace_flight(const struct state *state, int fd)
 		return state_create_file(state->flight, NEXT_FLIGHT);
 	return renameat(state->flight, NEXT_FLIGHT, state->flight, FLIGHT) ? -errno : 0;
 }
+
+void state_drop_previous_flight(const struct state *state)
+{
+	unlinkat(state->flight, PREVIOUS_FLIGHT, 0);
+}

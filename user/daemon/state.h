@@ -17,6 +17,8 @@ void state_close(struct state *state);
 int state_create_flight(const struct state *state);
 int state_replace_flight(const struct state *state, int fd);
 
+void state_drop_previous_flight(const struct state *state);
+
 /* A new, empty file, in place of any of that name */
 int state_create_file(int directory, const char *name);
 

@@ -248,6 +248,13 @@ bool casebook_stands(const struct casebook *casebook, u32 number)
 	return scene_numbered(casebook, number);
 }
 
+u32 casebook_process(const struct casebook *casebook, u32 number)
+{
+	const struct scene *scene = scene_numbered(casebook, number);
+
+	return scene ? scene->snapshot.process : 0;
+}
+
 void casebook_close(struct casebook *casebook, u32 number)
 {
 	u32 index;

@@ -38,6 +38,8 @@ u64 casebook_overflow(const struct casebook *casebook);
 bool casebook_is_clear(const struct casebook *casebook);
 /* False for a stall that has ended. */
 bool casebook_stands(const struct casebook *casebook, u32 number);
+/* The id of its process, or 0 */
+u32 casebook_process(const struct casebook *casebook, u32 number);
 /* With the stacks that have come by now. NULL unless it stands. */
 struct incident *casebook_diagnose(const struct casebook *casebook, u32 number);
 

@@ -92,12 +92,13 @@ static int await_job(pid_t pid)
 	sigemptyset(&child_ended);
 	sigaddset(&child_ended, SIGCHLD);
 	for (;;) {
-		pid_t ended = waitpid(-1, &status, WNOHANG);
+		pid_t ended = waitpid(-1, &status, WNOHANG | WUNTRACED);
 
-		if (ended == pid)
+		if (ended == pid && !WIFSTOPPED(status))
 			return WIFEXITED(status) ? -WEXITSTATUS(status) : -ENOTRECOVERABLE;
-		if (ended <= 0 && sigtimedwait(&child_ended, NULL, &deadline) < 0 &&
-		    errno != EINTR) {
+		if (ended == pid ||
+		    (ended <= 0 && sigtimedwait(&child_ended, NULL, &deadline) < 0 &&
+		     errno != EINTR)) {
 			kill(pid, SIGKILL);
 			return -ETIMEDOUT;
 		}
@@ -111,7 +112,7 @@ static int serve(int socket, int unused)
 	pid_t pid;
 	int err;
 
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_flags = SA_NOCLDSTOP }, NULL);
+	signal(SIGCHLD, SIG_DFL);
 	do {
 		if (parcel_receive(socket, &job, sizeof(job), fds, JOB_DESCRIPTORS) !=
 			    sizeof(job) ||
