@@ -58,7 +58,7 @@ TEST_F(command, version_is_the_one_in_traces)
 	char **words = g_strsplit_set(run("$GPUTRACE --version").out, " \n", -1);
 
 	finish_trace(create_trace("out.bin"), T0);
-	EXPECT_STREQ(g_strdup_printf("gputrace-trace 1.3 written by gputrace %s\n", words[1]),
+	EXPECT_STREQ(g_strdup_printf("gputrace-trace 1.4 written by gputrace %s\n", words[1]),
 		     run("head -n 1 out.bin").out);
 	EXPECT_TRUE(g_regex_match_simple("^\\d+\\.\\d+\\.\\d+-.*[0-9a-f]{7}$", words[1], 0, 0));
 }

@@ -285,7 +285,7 @@ static char *released_path(const char *version)
 
 TEST_F(format, the_released_traces_read_the_same_both_ways)
 {
-	static const char *const versions[] = { "1.0", "1.1", "1.2", "1.3" };
+	static const char *const versions[] = { "1.0", "1.1", "1.2", "1.3", "1.4" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		char *expected = load(g_strconcat(RELEASED, versions[i], ".txt", NULL), NULL);
@@ -308,7 +308,7 @@ TEST_F(format, skimming_steps_over_nothing_in_a_trace_without_notices)
 TEST_F(format, what_is_written_today_reads_as_the_latest_release)
 {
 	write_every_record("out.bin");
-	EXPECT_STREQ(load(RELEASED "1.3.txt", NULL), read_with_product("out.bin", false) ?: "");
+	EXPECT_STREQ(load(RELEASED "1.4.txt", NULL), read_with_product("out.bin", false) ?: "");
 }
 
 TEST_F(format, the_manual_is_enough_to_read_what_is_written_today)
@@ -324,7 +324,7 @@ TEST_F(format, the_manual_is_enough_to_read_what_is_written_today)
 	finish_trace(writer, add_launch_loop(writer, 3000, 200 * US));
 
 	ASSERT_TRUE(g_file_get_contents("out.bin", &file, &size, NULL));
-	EXPECT_TRUE(g_str_has_prefix(file, "gputrace-trace 1.3 written by gputrace "));
+	EXPECT_TRUE(g_str_has_prefix(file, "gputrace-trace 1.4 written by gputrace "));
 	EXPECT_EQ(0, g_strcmp0(read_as_documented(self->manual, file, size) ?: "",
 			       read_with_product("out.bin", false)));
 }

@@ -96,7 +96,7 @@ const struct record *every_record(void)
 	/* clang-format off */
 	static const struct record records[] = {
 		{ RECORD_SESSION, T0, .session = { 1700000000123456789, MS, "node1", "6.12.0",
-						   "0f1e2d3c", "bpf", "timeline" } },
+						   "0f1e2d3c", "bpf", "timeline", 250 * US } },
 		{ RECORD_GPU, T0 + 1, .gpu = { GPU_A, 0, 2, 128, 104, 64ULL << 30, "0000:c1:00.0",
 					       "gfx90a" } },
 		{ RECORD_GPU, T0 + 2, .gpu = { GPU_B, 1, 3, 129, 304, 192ULL << 30, "0000:de:00.0",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <fcntl.h>
+#include <sys/timex.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -19,6 +20,15 @@
 #include "util/clock.h"
 #include "util/log.h"
 
+/* As NTP or PTP has told the kernel */
+static u64 clock_error_ns(void)
+{
+	struct ntptimeval clock;
+	int state = ntp_gettimex(&clock);
+
+	return state < 0 || state == TIME_ERROR ? 0 : MAX(clock.maxerror, 1) * NSEC_PER_USEC;
+}
+
 static void write_session(struct decoder *decoder, const char *backend)
 {
 	struct record record = { .type = RECORD_SESSION, .time = now_ns() };
@@ -36,6 +46,7 @@ static void write_session(struct decoder *decoder, const char *backend)
 		.boot_id = boot_id ? g_strchomp(boot_id) : NULL,
 		.backend = backend,
 		.level = decoder->level == LEVEL_FAULTS ? "faults" : "timeline",
+		.clock_error_ns = clock_error_ns(),
 	};
 	decoder->drained = decoder->watermark = record.time;
 	emit(decoder, &record);

@@ -18,6 +18,7 @@ static const struct field session_fields[] = {
 	FIELD(session, boot_id, STRING),
 	FIELD(session, backend, STRING),
 	FIELD(session, level, STRING),
+	FIELD(session, clock_error_ns, U64),
 };
 
 static const struct field gpu_fields[] = {

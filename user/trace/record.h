@@ -14,7 +14,7 @@
 #include "trace/snapshot.h"
 
 #define TRACE_MAJOR 1
-#define TRACE_MINOR 3
+#define TRACE_MINOR 4
 
 /* The writer cuts longer strings, and refuses larger blobs. */
 #define TRACE_STRING_MAX (256 * KiB)
@@ -84,6 +84,7 @@ struct record_session {
 	const char *boot_id;
 	const char *backend;
 	const char *level;
+	u64 clock_error_ns; /* the most that @realtime_ns is wrong by, or 0 if that is unknown */
 };
 
 struct record_gpu {
