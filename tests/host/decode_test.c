@@ -61,16 +61,6 @@ TEST_F(decode, a_timeline_is_as_private_as_its_trace)
 					   .out);
 }
 
-TEST_F(decode, clocks_of_different_boots_get_a_warning)
-{
-	struct trace_writer *writer = create_trace("other.bin");
-
-	ADD(writer, SESSION, T0, .session = { 1, MS, "node2", "6.12.0", "another boot" });
-	finish_trace(writer, T0);
-	EXPECT_TRUE(says(run("$GPUTRACE decode out.bin other.bin"), 0, "clocks are not aligned"));
-	EXPECT_EQ(NULL, strstr(run("$GPUTRACE decode out.bin out.bin").err, "not aligned"));
-}
-
 TEST_F(decode, several_traces_keep_their_queues_apart)
 {
 	GPtrArray *all = decode_trace("out.bin out.bin");
@@ -88,13 +78,13 @@ TEST_F(decode, several_traces_keep_their_queues_apart)
 TEST_F(decode, bad_inputs_name_cause_and_cure)
 {
 	EXPECT_TRUE(says(run("$GPUTRACE decode no.bin"), 1, "No such file or directory; name a"));
-	EXPECT_TRUE(says(run("$GPUTRACE decode ."), 1, "Is a directory; name the traces"));
+	EXPECT_TRUE(says(run("$GPUTRACE decode /etc"), 1, "there is no trace in the directory"));
 	EXPECT_TRUE(says(run("$GPUTRACE decode /dev/null"), 1, "is empty"));
 	EXPECT_TRUE(says(run("$GPUTRACE decode -o x /bin/sh"), 1, "is not a gputrace trace; name"));
 	EXPECT_TRUE(
 		says(run("echo gputrace-trace 2.1 written by gputrace 9.4 | $GPUTRACE decode -"), 1,
 		     "the version that wrote it, gputrace 9.4"));
-	EXPECT_TRUE(says(run("$GPUTRACE decode -f xml"), 2, "use 'perfetto' or 'jsonl'"));
+	EXPECT_TRUE(says(run("$GPUTRACE decode -f xml"), 2, "is not a format: use 'perfetto'"));
 	EXPECT_STREQ("out.bin", files());
 }
 

@@ -9,44 +9,63 @@
 
 #include "cli/commands.h"
 #include "cli/trace_input.h"
+#include "cli/trace_set.h"
 #include "export/export.h"
 #include "export/summary.h"
-#include "model/replay.h"
 #include "util/log.h"
+#include "util/units.h"
 
 struct decode {
 	char **inputs;
 	int input_count;
+	struct selection selection;
 	const char *output_path;
 	const struct export_format *format;
 
-	mode_t mode; /* no more open than the traces */
-	struct outfile output;
+	struct trace_set traces;
+	/* The format uses one of these two. */
+	struct outfile file;
+	struct outdir directory;
 	void *exporter;
 	struct summary summary;
-	bool damaged;
+	u64 warning_size;
 };
 
 static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0,
-	  "'perfetto' or 'jsonl'. The default follows the output's extension, or is 'perfetto'",
-	  0 },
+	  "One of those below. The default follows the output's extension, or is the first", 0 },
 	{ "output", 'o', "PATH", 0,
-	  "Write to PATH, or with '-' to standard output. The default for out.bin is out.pftrace or out.jsonl",
+	  "Write to PATH, or with '-' to standard output. The default for out.bin is 'out' and the format's extension",
 	  0 },
 	{ 0 },
 };
+
+static char *format_names(void)
+{
+	GString *names = g_string_new(NULL);
+
+	for (const struct export_format *const *format = export_formats; *format; format++)
+		g_string_append_printf(names, "%s'%s'",
+				       !names->len ? "" :
+				       format[1]   ? ", " :
+						     " or ",
+				       (*format)->name);
+	return g_string_free(names, false);
+}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct decode *decode = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &decode->selection;
+		return 0;
 	case 'f':
 		decode->format = export_format_named(arg);
 		if (!decode->format)
-			argp_error(state, "'%s' is not a format: use 'perfetto' or 'jsonl'",
-				   printable(arg));
+			argp_error(state, "'%s' is not a format: use %s", printable(arg),
+				   format_names());
 		return 0;
 	case 'o':
 		if (!*arg)
@@ -57,22 +76,46 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		decode->inputs = state->argv + state->next;
 		decode->input_count = state->argc - state->next;
 		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (decode->format && decode->format->open_directory && decode->output_path &&
+		    is_standard_stream(decode->output_path))
+			argp_error(state,
+				   "the %s format is several files; name a directory with -o",
+				   decode->format->name);
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
+static char *list_formats(int key, const char *text, void *input)
+{
+	GString *help;
+
+	if (key != ARGP_KEY_HELP_POST_DOC)
+		return (char *)text;
+	help = g_string_new("Formats:\n");
+	for (const struct export_format *const *format = export_formats; *format; format++)
+		g_string_append_printf(help, "  %-10s%-10s%s\n", (*format)->name,
+				       (*format)->extension, (*format)->summary);
+	g_string_append_printf(help, "\n%s", text);
+	return g_string_free(help, false);
+}
+
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.args_doc = "[FILE...]",
+	.args_doc = "[FILE|DIRECTORY...]",
 	.doc = "Turn traces into one timeline. FILE is out.bin by default, and '-' is standard input.\v"
 	       "Examples:\n"
 	       "  gputrace decode                    write out.pftrace, for ui.perfetto.dev\n"
-	       "  gputrace decode -o all.pftrace rank0.bin rank1.bin\n"
+	       "  gputrace decode --around-fault -o job.pftrace traces/\n"
+	       "  gputrace decode -f csv -o tables --kernel gemm\n"
 	       "  gputrace decode -f jsonl -o - | jq 'select(.type == \"copy\")'\n"
 	       "\n"
 	       "The exit status is 3 if a trace was damaged or incomplete. The timeline then holds all that could be read.",
+	.children = (const struct argp_child[]){ { .argp = &selection_argp }, { 0 } },
+	.help_filter = list_formats,
 };
 
 static char *default_output(const struct decode *decode)
@@ -86,11 +129,6 @@ static char *default_output(const struct decode *decode)
 	    (!stat(input, &file) && !S_ISREG(file.st_mode)))
 		return g_strconcat("out", decode->format->extension, NULL);
 	return g_strdup_printf("%.*s%s", stem, input, decode->format->extension);
-}
-
-static int stat_stream(const char *path, int standard, struct stat *file)
-{
-	return is_standard_stream(path) ? fstat(standard, file) : stat(path, file);
 }
 
 static int report_unwritable(const struct decode *decode, int err)
@@ -119,30 +157,32 @@ static bool is_trace(const char *path)
 	return length > 0 && !strcmp(start, TRACE_SIGNATURE);
 }
 
-/* A typing mistake in the last of many names should not cost a long decode, nor a trace. */
-static int check_paths(struct decode *decode)
+static int check_output(const struct decode *decode)
 {
-	struct stat output, input;
-	bool exists = !stat_stream(decode->output_path, STDOUT_FILENO, &output);
+	const char *path = decode->output_path;
+	bool is_stream = is_standard_stream(path);
+	struct stat output;
 
-	decode->mode = 0666;
-	for (int i = 0; i < decode->input_count; i++) {
-		if (stat_stream(decode->inputs[i], STDIN_FILENO, &input))
-			return report_unreadable(decode->inputs[i], -errno);
-		if (exists && S_ISREG(input.st_mode) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			return report_overwrite(decode->inputs[i]);
-		decode->mode &= input.st_mode | S_IRUSR | S_IWUSR;
-	}
-	if (exists && S_ISREG(output.st_mode) && !is_standard_stream(decode->output_path) &&
-	    is_trace(decode->output_path))
-		return report_overwrite(decode->output_path);
-	if (decode->format->binary && is_standard_stream(decode->output_path) &&
-	    isatty(STDOUT_FILENO))
+	if (is_stream ? fstat(STDOUT_FILENO, &output) : stat(path, &output))
+		return 0;
+	if (trace_set_find_file(&decode->traces, &output))
+		return report_overwrite(trace_set_find_file(&decode->traces, &output));
+	if (S_ISREG(output.st_mode) && !is_stream && is_trace(path))
+		return report_overwrite(path);
+	if (decode->format->binary && is_stream && isatty(STDOUT_FILENO))
 		return log_error(-EINVAL,
 				 "the %s format is not text; redirect it, or use '-f jsonl'",
 				 decode->format->name);
 	return 0;
+}
+
+static void warn_of_size(struct decode *decode)
+{
+	log_warning(
+		"the timeline is past %s, which may be too large for the viewer; select a part with %s--from and --to, --around-fault, --gpu or --kernel, or see 'gputrace report'",
+		bytes_in_words(decode->warning_size).text,
+		decode->traces.inputs->len > 1 ? "--rank, " : "");
+	decode->warning_size = G_MAXUINT64;
 }
 
 static void deliver(void *context, const struct event *event)
@@ -151,75 +191,75 @@ static void deliver(void *context, const struct event *event)
 
 	summary_add(&decode->summary, event);
 	decode->format->write(decode->exporter, event);
+	if (decode->file.flushed > decode->warning_size)
+		warn_of_size(decode);
 }
 
-static int export_trace(struct decode *decode, struct trace_reader *reader)
+static void next_trace(void *context, const struct origin *origin)
 {
-	if (decode->format->next_trace)
-		decode->format->next_trace(decode->exporter);
-	return model_replay(reader, (struct event_sink){ deliver, decode }, &decode->summary.totals,
-			    &decode->output.error);
+	struct decode *decode = context;
+
+	decode->summary.origin = origin;
+	decode->format->next_trace(decode->exporter, origin);
 }
 
-static int decode_stream(struct decode *decode, const char *path, int fd)
+static int open_output(struct decode *decode)
 {
-	struct trace_version version;
-	struct trace_reader *reader;
-	int err = trace_reader_open(fd, &version, &reader);
+	const struct export_format *format = decode->format;
+	int err = format->open ?
+			  outfile_open(&decode->file, decode->output_path, decode->traces.mode) :
+			  outdir_open(&decode->directory, decode->output_path, decode->traces.mode);
 
 	if (err)
-		return report_not_a_trace(path, err, &version);
-	err = export_trace(decode, reader);
-	if (err) {
-		report_unreadable(path, err);
-	} else if (decode->output.error) {
-		err = report_unwritable(decode, decode->output.error);
-	} else {
-		report_condition(path, trace_reader_condition(reader), &version);
-		decode->damaged |= !trace_is_intact(trace_reader_condition(reader));
-	}
-	trace_reader_close(reader);
-	return err;
+		return report_unwritable(decode, err);
+	decode->exporter = format->open ? format->open(&decode->file) :
+					  format->open_directory(&decode->directory);
+	decode->warning_size = format->viewer_bytes ?: G_MAXUINT64;
+	return 0;
 }
 
-static int decode_file(struct decode *decode, const char *path)
+static int close_output(struct decode *decode, int err)
 {
-	int fd, err;
+	const struct export_format *format = decode->format;
 
-	if (is_standard_stream(path))
-		return decode_stream(decode, "standard input", STDIN_FILENO);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return report_unreadable(path, -errno);
-	err = decode_stream(decode, path, fd);
-	close(fd);
-	return err;
+	/* The exporter then has nothing to finish. */
+	if (err)
+		decode->file.error = decode->directory.error = -ECANCELED;
+	format->close(decode->exporter);
+	if (format->open)
+		return outfile_commit(&decode->file);
+	return outdir_commit(&decode->directory, format->contents);
 }
 
 static int decode_all(struct decode *decode)
 {
-	int err = outfile_open(&decode->output, decode->output_path, decode->mode);
+	const struct trace_visitor visitor = {
+		.next_trace = next_trace,
+		.sink = { deliver, decode },
+		.keeps_clocks = decode->format->keeps_clocks,
+		.error = decode->format->open ? &decode->file.error : &decode->directory.error,
+	};
+	const char *viewer = decode->format->viewer;
+	int write_err, err = check_output(decode) ?: open_output(decode);
 
 	if (err)
-		return report_unwritable(decode, err);
-	decode->exporter = decode->format->open(&decode->output);
-	for (int i = 0; i < decode->input_count && !err; i++)
-		err = decode_file(decode, decode->inputs[i]);
-	if (decode->format->close)
-		decode->format->close(decode->exporter);
-	if (err) {
-		outfile_discard(&decode->output);
 		return err;
-	}
-	err = outfile_commit(&decode->output);
-	return err ? report_unwritable(decode, err) : 0;
+	err = trace_set_replay(&decode->traces, &visitor);
+	write_err = close_output(decode, err);
+	if (err || write_err)
+		return err ?: report_unwritable(decode, write_err);
+
+	summary_print(&decode->summary, &decode->traces.totals);
+	if (!is_standard_stream(decode->output_path))
+		log_info("wrote %s%s%s", decode->output_path, viewer ? "; " : "", viewer ?: "");
+	return 0;
 }
 
 int cmd_decode(int argc, char **argv)
 {
 	struct decode decode = { .inputs = (char *[]){ "out.bin" }, .input_count = 1 };
 	g_autofree char *default_path = NULL;
-	const char *viewer;
+	int err;
 
 	if (argp_parse(&argp, argc, argv, 0, NULL, &decode))
 		return STATUS_USAGE;
@@ -234,12 +274,10 @@ int cmd_decode(int argc, char **argv)
 
 	/* A file size limit is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
-	if (check_paths(&decode) || decode_all(&decode))
+	err = trace_set_open(&decode.traces, decode.inputs, decode.input_count, &decode.selection) ?:
+		      decode_all(&decode);
+	trace_set_close(&decode.traces);
+	if (err)
 		return STATUS_FAILURE;
-
-	summary_print(&decode.summary);
-	viewer = decode.format->viewer;
-	if (!is_standard_stream(decode.output_path))
-		log_info("wrote %s%s%s", decode.output_path, viewer ? "; " : "", viewer ?: "");
-	return decode.damaged ? STATUS_DAMAGED : STATUS_SUCCESS;
+	return decode.traces.damaged ? STATUS_DAMAGED : STATUS_SUCCESS;
 }

@@ -162,9 +162,11 @@ static int export_timeline(struct trace_reader *reader, int directory, const cha
 	if (err)
 		return err;
 	exporter = perfetto_format.open(&output);
-	perfetto_format.next_trace(exporter);
-	err = model_replay(reader, (struct event_sink){ perfetto_format.write, exporter }, &totals,
-			   &output.error);
+	perfetto_format.next_trace(exporter,
+				   &(struct origin){ .host = "", .hosts = 1, .traces = 1 });
+	err = model_replay(reader, &(struct replay){ .sink = { perfetto_format.write, exporter },
+						     .totals = &totals,
+						     .stop = &output.error });
 	perfetto_format.close(exporter);
 	if (err)
 		outfile_discard(&output);

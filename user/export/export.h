@@ -3,20 +3,30 @@
 #ifndef GPUTRACE_EXPORT_EXPORT_H
 #define GPUTRACE_EXPORT_EXPORT_H
 
+#include "export/outdir.h"
 #include "export/outfile.h"
 #include "model/event.h"
+#include "model/origin.h"
 
 struct export_format {
 	const char *name;
 	const char *extension;
-	const char *viewer; /* how to look at the result, or NULL */
+	const char *summary; /* for --help */
+	const char *viewer;  /* how to look at the result, or NULL */
 	bool binary;
+	bool keeps_clocks; /* each trace's times stay its own */
+	u64 viewer_bytes;  /* the largest file that the viewer opens, or 0 */
+	/* Of a directory: all the names in it that an earlier output may have, and then NULL */
+	const char *const *contents;
 
-	/* Returns the exporter that the others take. Write errors collect in @output. */
+	/* One of these returns the exporter that the others take. Write errors collect in @output.
+	 */
 	void *(*open)(struct outfile *output);
+	void *(*open_directory)(struct outdir *output);
+	/* Before each trace's events. @origin lasts until the exporter is closed. */
+	void (*next_trace)(void *exporter, const struct origin *origin);
 	void (*write)(void *exporter, const struct event *event);
-	/* These are optional. The first comes before each trace's events. */
-	void (*next_trace)(void *exporter);
+	/* With an error in the output, it need only free the exporter. */
 	void (*close)(void *exporter);
 };
 

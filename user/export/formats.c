@@ -17,8 +17,10 @@ const struct export_format *export_format_named(const char *name)
 const struct export_format *export_format_of_path(const char *path)
 {
 	const struct export_format *const *format = export_formats;
+	g_autofree char *base = g_path_get_basename(path);
+	g_autofree char *name = g_ascii_strdown(base, -1);
 
-	while (*format && !g_str_has_suffix(path, (*format)->extension))
+	while (*format && !g_str_has_suffix(name, (*format)->extension))
 		format++;
 	return *format;
 }

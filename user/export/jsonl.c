@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* JSON Lines: one object for each event. Documentation/timelines.md lists the members. */
+#include <glib.h>
+
 #include "export/export.h"
 #include "export/jsonl.h"
+#include "model/selection.h"
+
+struct jsonl {
+	struct outfile *output;
+	const struct origin *origin;
+};
 
 static void put_origin(struct json_line *line, const struct event *event)
 {
@@ -108,6 +116,7 @@ static void put_session(struct json_line *line, const struct event *event)
 	json_nonempty(line, "level", session->level);
 	json_nonzero(line, "sample_period_ns", session->sample_period_ns);
 	json_nonzero(line, "realtime_ns", session->realtime_ns);
+	json_nonzero(line, "clock_error_ns", session->clock_error_ns);
 }
 
 static void put_device(struct json_line *line, const struct event *event)
@@ -151,6 +160,9 @@ static void put_process(struct json_line *line, const struct event *event)
 	json_nonempty(line, "runtime", process->runtime);
 	json_flag(line, "attached_late", process->attached_late);
 	json_nonzero(line, "start_ns", process->start_ns);
+	json_nonempty(line, "job", process->job);
+	json_nonempty(line, "step", process->step);
+	json_number_if(line, "rank", rank_of_process(process) != NO_RANK, rank_of_process(process));
 }
 
 static void put_process_end(struct json_line *line, const struct event *event)
@@ -281,7 +293,8 @@ static void (*const put_members[EVENT_TYPES])(struct json_line *, const struct e
 
 static void jsonl_write(void *exporter, const struct event *event)
 {
-	struct outfile *output = exporter;
+	const struct jsonl *jsonl = exporter;
+	struct outfile *output = jsonl->output;
 	struct json_line line = { outfile_reserve(output) };
 
 	json_put(&line, "{\"type\":");
@@ -290,6 +303,8 @@ static void jsonl_write(void *exporter, const struct event *event)
 		jsonl_put_driver(&line, event);
 	else
 		put_members[event->type](&line, event);
+	if (event->type == EVENT_SESSION)
+		json_number(&line, "clock_offset_ns", jsonl->origin->offset_ns);
 	if (event_has_record(event))
 		json_number(&line, "time_ns", event->record->time);
 	json_put(&line, "}\n");
@@ -298,12 +313,23 @@ static void jsonl_write(void *exporter, const struct event *event)
 
 static void *jsonl_open(struct outfile *output)
 {
-	return output;
+	return g_memdup2(&(struct jsonl){ .output = output }, sizeof(struct jsonl));
+}
+
+static void jsonl_next_trace(void *exporter, const struct origin *origin)
+{
+	struct jsonl *jsonl = exporter;
+
+	jsonl->origin = origin;
 }
 
 const struct export_format jsonl_format = {
 	.name = "jsonl",
 	.extension = ".jsonl",
+	.summary = "One JSON object for each event",
+	.keeps_clocks = true,
 	.open = jsonl_open,
+	.next_trace = jsonl_next_trace,
 	.write = jsonl_write,
+	.close = g_free,
 };

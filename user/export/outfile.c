@@ -83,6 +83,7 @@ void outfile_flush(struct outfile *output)
 {
 	if (!output->error)
 		output->error = write_all(output->fd, output->buffer, output->end - output->buffer);
+	output->flushed += output->end - output->buffer;
 	output->end = output->buffer;
 }
 

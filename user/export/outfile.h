@@ -17,6 +17,7 @@ struct outfile {
 	int error;	 /* of the first write that failed; the rest is discarded */
 	char *path;	 /* to rename it to, or NULL if it is written in place */
 	char *temporary; /* its name meanwhile, if it has one */
+	u64 flushed;
 	u8 *buffer;
 	u8 *end;
 };

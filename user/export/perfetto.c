@@ -364,7 +364,7 @@ static void *perfetto_open(struct outfile *output)
 	return perfetto;
 }
 
-static void perfetto_next_trace(void *exporter)
+static void perfetto_next_trace(void *exporter, const struct origin *origin)
 {
 	struct perfetto *perfetto = exporter;
 
@@ -385,6 +385,8 @@ static void perfetto_close(void *exporter)
 const struct export_format perfetto_format = {
 	.name = "perfetto",
 	.extension = ".pftrace",
+	.summary = "For https://ui.perfetto.dev",
+	.viewer_bytes = 512 * MiB,
 	.viewer = "open it at https://ui.perfetto.dev",
 	.binary = true,
 	.open = perfetto_open,

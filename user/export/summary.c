@@ -9,12 +9,14 @@
 static void note_fault(const struct summary *summary, const struct event *event)
 {
 	const struct record_fault *fault = &event->record->fault;
+	const char *host = summary->origin->hosts > 1 ? summary->origin->host : "";
 	g_autofree char *gpu = event->gpu == NO_GPU ? g_strdup("an unknown GPU") :
 						      g_strdup_printf("GPU %d", event->gpu);
 
-	if (summary->totals.events[EVENT_FAULT] <= LISTED_MAX)
-		log_info("Memory access fault by %s in pid %u at 0x%llx: %s", gpu, event->pid,
-			 fault->address, fault_reason(fault->flags) ?: "no reason given");
+	if (summary->events[EVENT_FAULT] <= LISTED_MAX)
+		log_info("Memory access fault by %s in pid %u%s%s at 0x%llx: %s", gpu, event->pid,
+			 *host ? " on " : "", host, fault->address,
+			 fault_reason(fault->flags) ?: "no reason given");
 }
 
 static void note_probe(struct summary *summary, const struct record_probe *probe)
@@ -26,29 +28,20 @@ static void note_probe(struct summary *summary, const struct record_probe *probe
 static void note_loss(struct summary *summary, const struct record_lost *lost)
 {
 	summary->lost += lost->count;
-	if (summary->totals.events[EVENT_LOST] <= LISTED_MAX)
+	if (summary->events[EVENT_LOST] <= LISTED_MAX)
 		log_warning("the recorder lost %llu events: %.100s", lost->count, lost->source);
-}
-
-static void note_session(struct summary *summary, const struct record_session *session)
-{
-	u32 boot = g_str_hash(session->boot_id);
-
-	if (summary->sample_period && boot != summary->boot && !summary->several_boots) {
-		log_warning(
-			"the traces are from different hosts or boots, and their clocks are not aligned; compare times only within one trace");
-		summary->several_boots = true;
-	}
-	summary->boot = boot;
-	summary->sample_period = MAX(summary->sample_period, session->sample_period_ns);
 }
 
 void summary_add(struct summary *summary, const struct event *event)
 {
+	summary->events[event->type]++;
+	if (event->type == EVENT_DISPATCH || event->type == EVENT_COPY || event->type == EVENT_FILL)
+		summary->timings[event->work.interval.timing]++;
 	if (event->type == EVENT_COPY)
 		summary->bytes_copied += event->work.moved->bytes;
 	else if (event->type == EVENT_SESSION)
-		note_session(summary, &event->record->session);
+		summary->sample_period =
+			MAX(summary->sample_period, event->record->session.sample_period_ns);
 	else if (event->type == EVENT_FAULT)
 		note_fault(summary, event);
 	else if (event->type == EVENT_PROBE)
@@ -69,7 +62,7 @@ static void add_count(GString *list, u64 count, const char *one, const char *man
 
 static void print_counts(const struct summary *summary)
 {
-	const u64 *events = summary->totals.events;
+	const u64 *events = summary->events;
 	const struct {
 		u64 count;
 		const char *one, *many;
@@ -111,7 +104,7 @@ static void print_counts(const struct summary *summary)
 
 static void print_timings(const struct summary *summary)
 {
-	const u64 *timings = summary->totals.timings;
+	const u64 *timings = summary->timings;
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	g_string_printf(line, "%llu exact, %llu estimated", timings[TIMING_EXACT],
@@ -125,14 +118,12 @@ static void print_timings(const struct summary *summary)
 		log_info("GPU times: %s", line->str);
 }
 
-void summary_print(const struct summary *summary)
+void summary_print(const struct summary *summary, const struct model_totals *totals)
 {
-	const struct model_totals *totals = &summary->totals;
-
 	if (summary->missing_probes > LISTED_MAX)
 		log_warning("%llu probes in all did not attach; '-f jsonl' lists them",
 			    summary->missing_probes);
-	if (totals->events[EVENT_LOST] > 1)
+	if (summary->events[EVENT_LOST] > 1)
 		log_warning("%llu events in all were lost", summary->lost);
 	if (totals->hurried)
 		log_warning(

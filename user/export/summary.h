@@ -4,12 +4,13 @@
 #define GPUTRACE_EXPORT_SUMMARY_H
 
 #include "model/model.h"
+#include "model/origin.h"
 
 struct summary {
-	struct model_totals totals;
+	const struct origin *origin; /* of the trace that is being added */
+	u64 events[EVENT_TYPES];
+	u64 timings[TIMINGS]; /* of dispatches, copies and fills */
 	u64 sample_period;
-	u32 boot; /* a hash of the last trace's boot id */
-	bool several_boots;
 	u64 bytes_copied;
 	u64 interrupts; /* a storm counts once */
 	u64 retries;
@@ -19,6 +20,6 @@ struct summary {
 
 /* Faults, losses and missing probes are printed as they come, up to a few of each. */
 void summary_add(struct summary *summary, const struct event *event);
-void summary_print(const struct summary *summary);
+void summary_print(const struct summary *summary, const struct model_totals *totals);
 
 #endif

@@ -90,9 +90,15 @@ struct queued {
 	u32 kernel_number; /* small, and the same whenever @kernel is, within one trace */
 };
 
+struct channel_end {
+	u32 kind; /* enum memory_kind. What a fill reads is none of them */
+	int gpu;  /* whose VRAM it is, or NO_GPU */
+};
+
 /* From one memory to another, or into one for a fill */
 struct channel {
 	u32 number; /* small, within one trace */
+	struct channel_end src, dst;
 	const char *direction;
 	char name[64];
 };

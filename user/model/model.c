@@ -58,7 +58,6 @@ const struct process *model_process(struct model *model, u32 id)
 
 void model_deliver(struct model *model, const struct event *event)
 {
-	model->totals->events[event->type]++;
 	model->sink.deliver(model->sink.context, event);
 }
 
@@ -69,8 +68,6 @@ void model_deliver_work(struct model *model, struct event *event, enum event_typ
 	event->type = type;
 	if (interval->latest == NEVER)
 		interval->latest = 0;
-	if (type != EVENT_BARRIER && type != EVENT_PACKET)
-		model->totals->timings[interval->timing]++;
 	model_deliver(model, event);
 }
 

@@ -12,10 +12,8 @@ struct model;
 
 /* Start with zeros. Models that use the same totals in turn give their events distinct numbers. */
 struct model_totals {
-	u64 events[EVENT_TYPES];
-	u64 timings[TIMINGS]; /* of dispatches, copies and fills */
-	u64 hurried;	      /* times that memory ran short and unfinished work was let go */
-	u64 ignored;	      /* definitions and ranges beyond the model's limits */
+	u64 hurried; /* times that memory ran short and unfinished work was let go */
+	u64 ignored; /* definitions and ranges beyond the model's limits */
 	u64 last_queue;
 	u64 last_operation;
 };

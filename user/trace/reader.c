@@ -29,6 +29,8 @@ struct trace_reader {
 	bool skimming;
 	bool seeking;
 	bool after_notice;
+	struct trace_window window; /* that is not skimmed */
+	u64 skimmed;		    /* frames, if there is a window */
 
 	bool identified;
 	u32 trace_id;
@@ -186,6 +188,12 @@ void trace_reader_skim(struct trace_reader *reader)
 		reader->skimming && !fstat(reader->source.fd, &file) && S_ISREG(file.st_mode);
 }
 
+void trace_reader_keep_to(struct trace_reader *reader, struct trace_window window)
+{
+	trace_reader_skim(reader);
+	reader->window = window;
+}
+
 static void pass_header(struct trace_reader *reader, const struct frame_header *header)
 {
 	struct trace_condition *condition = &reader->condition;
@@ -238,7 +246,9 @@ static void skim(struct trace_reader *reader, struct frame_header *header)
 	struct frame_header next;
 
 	while (header->kind == FRAME_EVENTS && !reader->after_notice &&
+	       (reader->offset < reader->window.start || reader->offset >= reader->window.end) &&
 	       header->sequence == reader->next_sequence && reach_next(reader, header, &next)) {
+		reader->skimmed += !!reader->window.end;
 		pass_header(reader, header);
 		*header = next;
 	}
@@ -299,6 +309,7 @@ static void enter_frame(struct trace_reader *reader, const struct frame_header *
 	pass_header(reader, header);
 	reader->frame_offset = reader->offset;
 	consume(reader, FRAME_HEADER_SIZE + header->stored_size);
+	reader->condition.offset = reader->offset;
 	if (header->kind != FRAME_STATE && header->kind != FRAME_EVENTS)
 		return;
 
@@ -312,10 +323,10 @@ static void enter_frame(struct trace_reader *reader, const struct frame_header *
 
 int trace_reader_next(struct trace_reader *reader, struct record *record)
 {
-	u64 missing = reader->condition.missing_frames;
+	u64 missing = reader->condition.missing_frames + reader->skimmed;
 	struct frame_header header;
 
-	while (missing == reader->condition.missing_frames) {
+	while (missing == reader->condition.missing_frames + reader->skimmed) {
 		if (reader->next == reader->limit) {
 			if (!find_frame(reader, &header))
 				return reader->error ?: TRACE_END;

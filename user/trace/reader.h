@@ -21,6 +21,7 @@ struct trace_condition {
 	bool complete;	     /* it has an end frame */
 	u64 end_time;	     /* of the recording, or else of the last intact frame */
 	u64 watermark;	     /* no record in a frame still to come is older */
+	u64 offset;	     /* how much of the file has been read */
 	u64 skipped_bytes;   /* that were not part of an intact frame */
 	u64 first_skipped;   /* the offset of the first of them */
 	u64 missing_frames;  /* between intact ones */
@@ -51,6 +52,15 @@ bool trace_has_signature(const struct input *input);
  * says which those are. Damage inside them goes unnoticed; truncation and missing frames do not.
  */
 void trace_reader_skim(struct trace_reader *reader);
+
+/* Offsets in the file */
+struct trace_window {
+	u64 start;
+	u64 end;
+};
+
+/* Skims only outside @window, and gives a TRACE_GAP wherever it has stepped over something. */
+void trace_reader_keep_to(struct trace_reader *reader, struct trace_window window);
 
 /* Returns an enum trace_item, or an error. Strings and blobs last until the next call. */
 int trace_reader_next(struct trace_reader *reader, struct record *record);

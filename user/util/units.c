@@ -73,6 +73,8 @@ static u64 parse_quantity(const char *text, const struct spellings *unit)
 u64 parse_duration(const char *text)
 {
 	static const struct spellings units[] = {
+		{ 1, { "ns" } },
+		{ NSEC_PER_USEC, { "us", "usec" } },
 		{ NSEC_PER_MSEC, { "ms", "msec" } },
 		{ NSEC_PER_SEC, { "", "s", "sec", "secs", "second", "seconds" } },
 		{ 60 * NSEC_PER_SEC, { "m", "min", "mins", "minute", "minutes" } },

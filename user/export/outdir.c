@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <glib.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "export/outdir.h"
+#include "util/helper.h"
+#include "util/io.h"
+
+#define OPEN_DIRECTORIES_MAX 8
+
+static mode_t directory_mode(const struct outdir *output)
+{
+	return output->mode | (output->mode & 0444) >> 2;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void remove_tree(const char *path)
+{
+	nftw(path, remove_entry, OPEN_DIRECTORIES_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* For the janitor, which is forked */
+static const char *staging_to_clear;
+
+static int clear_when_orphaned(int socket, int unused)
+{
+	char nothing;
+
+	if (!read(socket, &nothing, sizeof(nothing)))
+		remove_tree(staging_to_clear);
+	return 0;
+}
+
+int outdir_open(struct outdir *output, const char *path, mode_t mode)
+{
+	g_autofree char *whole = g_canonicalize_filename(path, NULL);
+	g_autofree char *parent = g_path_get_dirname(whole);
+	struct stat status;
+	int err = stat(whole, &status) ? -errno : S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+
+	if (err && err != -ENOENT)
+		return err;
+	*output = (struct outdir){ .mode = mode, .existed = !err };
+	output->staging =
+		g_build_filename(output->existed ? whole : parent, ".gputrace-XXXXXX", NULL);
+	if (!g_mkdtemp_full(output->staging, directory_mode(output))) {
+		err = -errno;
+		g_free(output->staging);
+		return err;
+	}
+	staging_to_clear = output->staging;
+	output->janitor =
+		helper_start("gputrace-tidy", clear_when_orphaned, -1, &output->janitor_socket);
+	output->path = g_steal_pointer(&whole);
+	return 0;
+}
+
+char *outdir_path(struct outdir *output, const char *name)
+{
+	char *path = g_build_filename(output->staging, name, NULL);
+	g_autofree char *directory = g_path_get_dirname(path);
+
+	if (g_mkdir_with_parents(directory, directory_mode(output)))
+		output->error = output->error ?: -errno;
+	return path;
+}
+
+void outdir_write(struct outdir *output, const char *name, const void *data, size_t size)
+{
+	g_autofree char *path = outdir_path(output, name);
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, output->mode);
+	int err = fd < 0 ? -errno : write_all(fd, data, size);
+
+	if (fd >= 0 && close(fd) && !err)
+		err = -errno;
+	output->error = output->error ?: err;
+}
+
+static int move_in(const struct outdir *output, const char *const *obsolete)
+{
+	g_autoptr(GDir) files = g_dir_open(output->staging, 0, NULL);
+	const char *name;
+
+	for (; obsolete && *obsolete; obsolete++) {
+		g_autofree char *old = g_build_filename(output->path, *obsolete, NULL);
+
+		remove_tree(old);
+	}
+	while (files && (name = g_dir_read_name(files))) {
+		g_autofree char *from = g_build_filename(output->staging, name, NULL);
+		g_autofree char *to = g_build_filename(output->path, name, NULL);
+
+		if (rename(from, to))
+			return -errno;
+	}
+	return files ? 0 : -EIO;
+}
+
+int outdir_commit(struct outdir *output, const char *const *obsolete)
+{
+	int err = output->error;
+
+	if (!err && output->existed)
+		err = move_in(output, obsolete);
+	else if (!err && rename(output->staging, output->path))
+		err = -errno;
+	outdir_discard(output);
+	return err;
+}
+
+void outdir_discard(struct outdir *output)
+{
+	remove_tree(output->staging);
+	if (output->janitor > 0)
+		helper_stop(output->janitor, output->janitor_socket);
+	g_free(output->staging);
+	g_free(output->path);
+}
