@@ -250,6 +250,9 @@ static int decode_all(struct decode *decode)
 		return err ?: report_unwritable(decode, write_err);
 
 	summary_print(&decode->summary, &decode->traces.totals);
+	if (selection_is_partial(&decode->selection) && !summary_has_work(&decode->summary))
+		log_warning(
+			"the selection holds no GPU work; 'gputrace report' shows the kernels, the GPUs and the length of a trace");
 	if (!is_standard_stream(decode->output_path))
 		log_info("wrote %s%s%s", decode->output_path, viewer ? "; " : "", viewer ?: "");
 	return 0;

@@ -160,8 +160,7 @@ static int replay_trace(struct pass *pass, const struct origin *origin, int fd,
 	};
 	int err;
 
-	if (selects_time(selection) || selects_processes(selection) || selection->gpus ||
-	    selection->kernels)
+	if (selection_is_partial(selection))
 		replay.sink = (struct event_sink){ filter_deliver, filter };
 	if (selects_time(selection))
 		trace_reader_keep_to(reader,

@@ -54,6 +54,14 @@ void summary_add(struct summary *summary, const struct event *event)
 		summary->retries += event->record->driver.count;
 }
 
+bool summary_has_work(const struct summary *summary)
+{
+	for (int type = 0; type < EVENT_TYPES; type++)
+		if (summary->events[type] && (type <= EVENT_FILL || type == EVENT_FAULT))
+			return true;
+	return false;
+}
+
 static void add_count(GString *list, u64 count, const char *one, const char *many)
 {
 	g_string_append_printf(list, "%s%llu %s", list->len ? ", " : "", count,

@@ -20,6 +20,7 @@ struct summary {
 
 /* Faults, losses and missing probes are printed as they come, up to a few of each. */
 void summary_add(struct summary *summary, const struct event *event);
+bool summary_has_work(const struct summary *summary);
 void summary_print(const struct summary *summary, const struct model_totals *totals);
 
 #endif

@@ -23,6 +23,12 @@ void selection_clear(struct selection *selection)
 	g_clear_pointer(&selection->kernels, g_ptr_array_unref);
 }
 
+bool selection_is_partial(const struct selection *selection)
+{
+	return selection->from.given || selection->to.given || selection->around_fault_ns ||
+	       selection->pids || selection->ranks || selection->gpus || selection->kernels;
+}
+
 static bool includes(GArray *ranges, u64 number)
 {
 	for (u32 i = 0; ranges && i < ranges->len; i++)

@@ -30,6 +30,7 @@ struct selection {
 u64 rank_of_process(const struct record_process *process);
 
 void selection_clear(struct selection *selection);
+bool selection_is_partial(const struct selection *selection);
 bool selection_wants_process(const struct selection *selection,
 			     const struct record_process *process);
 

@@ -58,7 +58,8 @@ static size_t fill(struct trace_reader *reader, size_t size)
 		size_t room = INPUT_SIZE - reader->end;
 		ssize_t got;
 
-		if (reader->seeking)
+		/* At the start, it is too early to tell. */
+		if (reader->seeking || !reader->offset)
 			room = MIN(room, reader->start + size - reader->end + SKIM_READ_SIZE);
 		got = input_read(&reader->source, reader->input + reader->end, room);
 		if (got < 0)
