@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The trace's size, the writer's rate, and the decoder's rate and memory. Times are CPU time. */
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include "lib/figures.h"
@@ -11,7 +8,7 @@
 #include "trace/frame.h"
 #include "util/clock.h"
 
-#define ROUNDS	 7
+#define ROUNDS	 5
 #define EVENTS	 5000000
 #define INTERVAL (5 * US)
 
@@ -54,23 +51,33 @@ static double decompress_only(const char *path)
 	return cpu_seconds() - start;
 }
 
-static struct cost decode(const char *path, const char *format, const char *output)
-{
-	const char *argv[] = {
-		g_getenv("GPUTRACE"), "decode", "-f", format, "-o", output, path, NULL
-	};
-	struct rusage usage;
-	int status;
-	GPid pid;
+static const struct consumer {
+	const char *name, *arguments, *target;
+} consumers[] = {
+	{ "Decode to Perfetto", "decode -o /dev/null", "target 3" },
+	{ "Decode to Perfetto, into a file", "decode -o result", "" },
+	{ "Decode to Chrome", "decode -f chrome -o /dev/null", "target 1" },
+	{ "Decode to JSON Lines", "decode -f jsonl -o /dev/null", "target 1" },
+	{ "Decode to Legion, into files", "decode -f legion -o result", "target 1" },
+	{ "Decode to CSV, into files", "decode -f csv -o result", "target 1" },
+	{ "Report", "report", "" },
+};
 
-	if (!g_spawn_async(NULL, (char **)argv, NULL,
-			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &pid,
-			   NULL) ||
-	    wait4(pid, &status, 0, &usage) != pid || status)
+static struct cost consume(const struct consumer *consumer, const char *path)
+{
+	struct result result =
+		run("/usr/bin/time -o cost -f '%%U %%S %%M' $GPUTRACE %s %s >/dev/null && "
+		    "cat cost && rm -rf result",
+		    consumer->arguments, path);
+	struct cost cost;
+	char *at;
+
+	if (!ended_with(result, 0))
 		g_error("cannot decode %s", path);
-	return (struct cost){ usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
-				      (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
-			      usage.ru_maxrss / 1024.0 };
+	cost.seconds = g_ascii_strtod(result.out, &at);
+	cost.seconds += g_ascii_strtod(at, &at);
+	cost.mebibytes = g_ascii_strtod(at, NULL) / KiB;
+	return cost;
 }
 
 static void print_rate(const char *what, const double *seconds, const char *target)
@@ -84,39 +91,37 @@ static void print_rate(const char *what, const double *seconds, const char *targ
 
 static void measure_rates(void)
 {
-	double writer[ROUNDS], zstd[ROUNDS], perfetto[ROUNDS], to_file[ROUNDS], jsonl[ROUNDS];
+	double writer[ROUNDS], zstd[ROUNDS], seconds[ARRAY_SIZE(consumers)][ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
 		writer[round] = write_loop("5M.bin", EVENTS);
 		zstd[round] = decompress_only("5M.bin");
-		perfetto[round] = decode("5M.bin", "perfetto", "/dev/null").seconds;
-		to_file[round] = decode("5M.bin", "perfetto", "5M.pftrace").seconds;
-		unlink("5M.pftrace");
-		jsonl[round] = decode("5M.bin", "jsonl", "/dev/null").seconds;
+		for (size_t i = 0; i < ARRAY_SIZE(consumers); i++)
+			seconds[i][round] = consume(&consumers[i], "5M.bin").seconds;
 	}
 	printf("Million dispatches a second, on a loop over %d kernels; median and range of %d rounds\n",
 	       TEST_KERNELS, ROUNDS);
 	print_rate("Write and compress", writer, "part of the recorder's 2");
 	print_rate("Decompress only", zstd, "the floor");
-	print_rate("Decode to Perfetto", perfetto, "target 3");
-	print_rate("Decode to Perfetto, into a file", to_file, "");
-	print_rate("Decode to JSON Lines", jsonl, "target 1");
+	for (size_t i = 0; i < ARRAY_SIZE(consumers); i++)
+		print_rate(consumers[i].name, seconds[i], consumers[i].target);
 }
 
-static void measure_memory(const char *path, int millions)
+static void measure_memory(void)
 {
-	printf("Decode memory, %2d million events   %7.1f MiB to Perfetto, %.1f to JSON Lines  target 128\n",
-	       millions, decode(path, "perfetto", "/dev/null").mebibytes,
-	       decode(path, "jsonl", "/dev/null").mebibytes);
+	write_loop("50M.bin", 10ULL * EVENTS);
+	printf("\nMiB of memory, at 5 and at 50 million dispatches\n");
+	for (size_t i = 0; i < ARRAY_SIZE(consumers); i++)
+		printf("%-34s %7.1f %7.1f  target 128\n", consumers[i].name,
+		       consume(&consumers[i], "5M.bin").mebibytes,
+		       consume(&consumers[i], "50M.bin").mebibytes);
 }
 
 int main(void)
 {
 	enter_scratch_directory();
 	measure_rates();
-	write_loop("50M.bin", 10ULL * EVENTS);
-	measure_memory("5M.bin", 5);
-	measure_memory("50M.bin", 50);
+	measure_memory();
 	printf("%-34s %7.2f bytes a dispatch  target 8\n", "Trace size",
 	       g_ascii_strtod(run("stat -c %%s 5M.bin").out, NULL) / EVENTS);
 	return 0;

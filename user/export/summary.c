@@ -56,8 +56,8 @@ void summary_add(struct summary *summary, const struct event *event)
 
 bool summary_has_work(const struct summary *summary)
 {
-	for (int type = 0; type < EVENT_TYPES; type++)
-		if (summary->events[type] && (type <= EVENT_FILL || type == EVENT_FAULT))
+	for (int type = EVENT_DISPATCH; type <= EVENT_FILL; type++)
+		if (summary->events[type])
 			return true;
 	return false;
 }
