@@ -272,7 +272,8 @@ static bool extends(const char *text, const char *released)
 
 	for (; *lines && *expected; lines++, expected++) {
 		if (!g_str_has_prefix(*lines, *expected) ||
-		    !g_regex_match_simple("^( \\w+=(0|\"\")?)*$", *lines + strlen(*expected), 0, 0))
+		    !g_regex_match_simple("^( [\\w.]+=(0|\"\")?)*$", *lines + strlen(*expected), 0,
+					  0))
 			return false;
 	}
 	return !*lines && !*expected;

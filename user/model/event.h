@@ -88,6 +88,7 @@ struct queued {
 	const struct launch *launch;
 	const char *kernel;
 	u32 kernel_number; /* small, and the same whenever @kernel is, within one trace */
+	const struct registers *registers; /* NULL if the kernel is undefined */
 };
 
 struct channel_end {

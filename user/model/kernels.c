@@ -63,6 +63,7 @@ int kernels_add(struct kernels *kernels, const struct record_kernel *record)
 		.number = kernels->all->len + 1,
 		.name_offset = kernels->names_size,
 		.name_size = size,
+		.registers = record->registers,
 	};
 	int err = 0;
 

@@ -15,6 +15,7 @@ struct kernel {
 	u64 name_offset : 40;
 	u64 name_size : 23;
 	u64 seen_long : 1; /* a queue's read index has rested on it */
+	struct registers registers;
 };
 
 struct kernels *kernels_new(void);

@@ -11,6 +11,7 @@
 
 #include "symbols/code_object.h"
 #include "symbols/elf_file.h"
+#include "symbols/registers.h"
 
 #define NOTE_AMDGPU_METADATA 32
 #define DESCRIPTOR_SUFFIX    ".kd"
@@ -23,6 +24,8 @@ struct table_entry {
 	u32 arguments_size;
 	u32 names_size;
 	struct kernel_memory memory;
+	struct registers registers;
+	u32 padding;
 };
 
 static int open_regular(const char *path, struct stat *status)
@@ -184,7 +187,7 @@ static void append_name(GString *names, const msgpack_object *argument)
 }
 
 static void write_kernel(FILE *output, const char *descriptor_symbol, u64 descriptor,
-			 const void *memory, const msgpack_object *description)
+			 const void *contents, const char *arch, const msgpack_object *description)
 {
 	g_autofree char *symbol =
 		g_strndup(descriptor_symbol, strlen(descriptor_symbol) - strlen(DESCRIPTOR_SUFFIX));
@@ -195,8 +198,10 @@ static void write_kernel(FILE *output, const char *descriptor_symbol, u64 descri
 	msgpack_object_array arguments = { 0 };
 	struct table_entry entry = { .descriptor = descriptor };
 
-	if (memory)
-		memcpy(&entry.memory, memory, sizeof(entry.memory));
+	if (contents) {
+		memcpy(&entry.memory, contents, sizeof(entry.memory));
+		entry.registers = registers_of_descriptor(contents, arch);
+	}
 	if (description)
 		arguments = member(description, ".args", MSGPACK_OBJECT_ARRAY).array;
 	for (u32 i = 0; i < arguments.size; i++)
@@ -245,8 +250,8 @@ static int parse_job(const struct job *job, int input, FILE *output)
 		if (name && g_str_has_suffix(name, DESCRIPTOR_SUFFIX))
 			write_kernel(output, name, file.symbols[i].st_value,
 				     elf_file_at(&file, file.symbols[i].st_value,
-						 sizeof(struct kernel_memory)),
-				     g_hash_table_lookup(descriptions, name));
+						 KERNEL_DESCRIPTOR_BYTES),
+				     summary.arch, g_hash_table_lookup(descriptions, name));
 	}
 	return 0;
 }
@@ -286,6 +291,7 @@ bool kernel_table_next(GBytes *table, u64 *position, struct record_kernel *kerne
 	if (length > size - *position || !entry.symbol_size || !entry.name_size)
 		return false;
 	kernel->descriptor = entry.descriptor;
+	kernel->registers = entry.registers;
 	kernel->symbol = at + *position + sizeof(entry);
 	kernel->name = kernel->symbol + entry.symbol_size;
 	kernel->arguments = (struct blob){ kernel->name + entry.name_size, entry.arguments_size };

@@ -93,6 +93,9 @@ static const struct field kernel_fields[] = {
 	FIELD(kernel, name, STRING),
 	FIELD(kernel, arguments, BLOB),
 	FIELD(kernel, argument_names, BLOB),
+	FIELD(kernel, registers.vgprs, U32),
+	FIELD(kernel, registers.accum_vgprs, U32),
+	FIELD(kernel, registers.sgprs, U32),
 };
 
 static const struct field code_object_fields[] = {

@@ -168,6 +168,13 @@ struct kernel_argument {
 	u32 kind;
 };
 
+/* What each wave of a kernel is allotted. All are unknown if @vgprs is 0. */
+struct registers {
+	u32 vgprs;
+	u32 accum_vgprs;
+	u32 sgprs;
+};
+
 struct record_kernel {
 	u32 kernel;
 	u32 image;
@@ -176,6 +183,7 @@ struct record_kernel {
 	const char *name;	    /* demangled */
 	struct blob arguments;	    /* an array of struct kernel_argument, perhaps unaligned */
 	struct blob argument_names; /* in the same order, each ending with a NUL, and often empty */
+	struct registers registers;
 };
 
 struct record_code_object {
