@@ -234,6 +234,22 @@ TEST_F(csv, what_is_unknown_is_empty)
 		     run("tail -n +2 out.csv/" KERNEL_TRACE).out);
 }
 
+TEST_F(csv, each_kernel_keeps_its_own_register_counts)
+{
+	for (u32 id = 100; id < 400; id++) {
+		ADD(self->writer, KERNEL, T0,
+		    .kernel = { id, .name = g_strdup_printf("%u", id),
+				.registers = { id % 4, id % 5, id % 7 } });
+		launch(self, id, TIMING_EXACT, 10);
+	}
+	ASSERT_TRUE(ended_with(decode(self), 0));
+	EXPECT_STREQ(
+		"300",
+		sql("select count() from kernel_trace "
+		    "where VGPR_Count || Accum_VGPR_Count || SGPR_Count = iif(Kernel_Name % 4, "
+		    "(Kernel_Name % 4) || (Kernel_Name % 5) || (Kernel_Name % 7), '')"));
+}
+
 TEST_F(csv, statistics_of_a_part_say_so)
 {
 	struct result result;

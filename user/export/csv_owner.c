@@ -3,7 +3,7 @@
 #include "export/csv_owner.h"
 #include "model/selection.h"
 
-#define TENURES_MAX 65536
+#define TENURES_MAX 32768
 
 /* Work is delivered late, perhaps when its pid is already another rank's. */
 struct tenure {

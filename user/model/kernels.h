@@ -8,14 +8,14 @@
 struct kernels;
 
 struct kernel {
-	u32 number;	  /* from 1, without gaps */
-	float typical_ns; /* how long it takes, or 0 until that can be told */
+	u32 number : 18;    /* from 1, without gaps */
+	u32 allotment : 14; /* its place among the distinct register counts, which are few */
+	float typical_ns;   /* how long it takes, or 0 until that can be told */
 	/* How long the read index last rested on it, and just behind it; 0 if it never has */
 	float rest_on_ns, rest_behind_ns;
 	u64 name_offset : 40;
 	u64 name_size : 23;
 	u64 seen_long : 1; /* a queue's read index has rested on it */
-	struct registers registers;
 };
 
 struct kernels *kernels_new(void);
@@ -24,6 +24,10 @@ int kernels_add(struct kernels *kernels, const struct record_kernel *record);
 
 /* NULL if undefined. It lasts until the next kernels_add(). */
 struct kernel *kernels_find(struct kernels *kernels, u32 id);
+
+/* All 0 if they are unknown. It lasts until the next kernels_add(). */
+const struct registers *kernels_registers(const struct kernels *kernels,
+					  const struct kernel *kernel);
 
 /* It lasts until the next call. */
 const char *kernels_name(struct kernels *kernels, const struct kernel *kernel);

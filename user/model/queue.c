@@ -108,7 +108,7 @@ static void deliver(struct model *model, u64 queue, const struct packet *packet,
 		queued.launch = &packet->launch;
 		queued.kernel = kernel ? kernels_name(model->kernels, kernel) : NULL;
 		queued.kernel_number = queued.kernel ? kernel->number : 0;
-		queued.registers = kernel ? &kernel->registers : NULL;
+		queued.registers = kernel ? kernels_registers(model->kernels, kernel) : NULL;
 	}
 	event->work.queued = &queued;
 	if (operation && operation->transfer)
