@@ -111,14 +111,11 @@ ask_for_all() {
 
 # What the daemon holds
 holdings() {
-	local fds=("/proc/$daemon/fd/"*)
-
-	echo "descriptors ${#fds[@]}"
-	echo "links $(find "/proc/$daemon/fd" -lname '*bpf?link*' | wc -l)"
+	find "/proc/$daemon/fd" -type l -printf '%l\n' 2>/dev/null | tr -d 0-9 | sort | uniq -c
 }
 
 holds_as_before() {
-	[ "$(holdings)" = "$baseline" ]
+	holdings | diff baseline - >surplus
 }
 
 anonymous_kib() {
@@ -133,16 +130,30 @@ short_lived() {
 	queues --packets 8 >/dev/null
 }
 
+is_tracked() {
+	gputrace top --json | grep -q '"pid"[^}]*"queues"'
+}
+
 is_forgotten() {
-	! gputrace top --json | grep -q '"pid"[^}]*"queues"'
+	! is_tracked
+}
+
+# The first user of a library could end before its probes were in place, so this one waits.
+first_user() {
+	start queues --packets 8
+	await is_tracked
+	touch go
+	wait "$app"
+	rm go ready
 }
 
 # Once a library's probes, which stay, are in place
 note_baseline() {
-	short_lived
+	first_user
 	await is_forgotten
 	sleep 12
-	baseline=$(holdings) baseline_kib=$(anonymous_kib)
+	holdings >baseline
+	baseline_kib=$(anonymous_kib)
 }
 
 start_prometheus() {

@@ -60,8 +60,8 @@ static void check_privacy(struct __test_metadata *_metadata, const char *uid, js
 	EXPECT_GT(processes->len, 0);
 	EXPECT_EQ(processes->len, count_with(processes, "uid", uid));
 	EXPECT_TRUE(contains(everything, text_of(own, "process")));
-	EXPECT_FALSE(strstr(everything, kernel));
-	EXPECT_FALSE(strstr(everything, g_strdup_printf("\"pid\":%s,", text_of(other, "pid"))));
+	EXPECT_EQ(NULL, strstr(everything, kernel));
+	EXPECT_EQ(NULL, strstr(everything, g_strdup_printf("\"pid\":%s,", text_of(other, "pid"))));
 }
 
 EMULATOR_TEST(two_users_a_fault_and_a_hang)
@@ -151,7 +151,7 @@ EMULATOR_TEST(timeline_of_one_cgroup)
 	ASSERT_TRUE(on_node(
 		"",
 		"mkdir -p /sys/fs/cgroup/jobs; serve --level timeline --cgroup /sys/fs/cgroup/jobs\n"
-		"(join_cgroup jobs/a; short_lived); short_lived; gputrace dump -o before.bin\n"
+		"(join_cgroup jobs/a; first_user); short_lived; gputrace dump -o before.bin\n"
 		"(join_cgroup jobs/b; exec queues --threads 2 >app.out) & app=$!; wait $app\n"
 		"gputrace dump --pid $app -o out.bin; sed -i \"/\\\"pid\\\":$app,/!d\" gpu.log; stop_serving"));
 	EXPECT_EQ(1, of_type(decode_trace("before.bin"), "process")->len);
@@ -268,7 +268,8 @@ EMULATOR_TEST(short_lived_processes_leave_nothing_behind)
 		"LD_PRELOAD=$PWD/copy.so short_lived; rm copy.so\n"
 		"for _ in 1 2 3 4; do SLURM_JOB_ID=1 fault hsa_faults; done; SLURM_JOB_ID=2 fault hsa_faults\n"
 		"await metric_is ^gputrace_vm_faults_total 5; gputrace incidents --json >listed\n"
-		"await holds_as_before; await memory_is_as_before 4096\n"
+		"trap 'cat surplus >&2' ERR; PATIENCE=40 await holds_as_before\n"
+		"await memory_is_as_before 4096\n"
 		"metric_is ^gputrace_events_dropped_total 0; metric_is ^gputrace_buffer_bytes 0\n"
 		"sleep 10; stop_serving"));
 	EXPECT_EQ(2, count_with(list_in("listed", "incidents"), "job", "1"));

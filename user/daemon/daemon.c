@@ -175,7 +175,9 @@ static bool is_due(u64 *last, u64 period)
 
 static u64 ago(u64 age)
 {
-	return now_ns() - MIN(now_ns(), age);
+	u64 now = now_ns();
+
+	return now - MIN(now, age);
 }
 
 static void let_go(struct daemon *daemon)
