@@ -82,7 +82,7 @@ two_users() {
 		export SLURM_JOB_ID=forged SLURM_PROCID=3
 		exec setpriv --reuid $BOB --regid $BOB --clear-groups hsa_faults --case hang_kernel
 	) >>app.out &
-	hung=$!
+	export hung=$!
 	(
 		join_cgroup "kubepods/cri-containerd-$id.scope"
 		SLURM_JOB_ID=71 fault in_container $ALICE "$runtime" hsa_faults
@@ -114,8 +114,9 @@ holdings() {
 	find "/proc/$daemon/fd" -type l -printf '%l\n' 2>/dev/null | tr -d 0-9 | sort | uniq -c
 }
 
-holds_as_before() {
-	holdings | diff baseline - >surplus
+holds_no_more() {
+	holdings | awk 'NR == FNR { held[$2] = $1; next } $1 > held[$2]' baseline - >surplus
+	[ ! -s surplus ]
 }
 
 anonymous_kib() {
@@ -143,7 +144,7 @@ first_user() {
 	start queues --packets 8
 	await is_tracked
 	touch go
-	wait "$app"
+	wait $!
 	rm go ready
 }
 

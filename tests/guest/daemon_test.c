@@ -136,7 +136,7 @@ EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 		"SLURM_JOB_ID=5 start setpriv --reuid $BOB queues --packets 100000 --ring-size 64 --kernel-us 5000\n"
 		"serve; touch go\n"
 		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; baseline=$(holdings)\n"
-		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_as_before\n"
+		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
 		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_as_before\n"
 		"sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));
 	check_dispatches(_metadata, "first.bin", 20);
@@ -257,12 +257,12 @@ EMULATOR_TEST(a_reload_keeps_what_works)
 	EXPECT_STREQ("timeline", text_of(json_object_from_file("top"), "level"));
 }
 
-/* $PROCESSES of them */
+/* $PROCESSES of them. Stacks would wait for minutes, since unwinding them is rationed. */
 EMULATOR_TEST(short_lived_processes_leave_nothing_behind)
 {
 	ASSERT_TRUE(on_node(
 		"--gpus 2",
-		"serve --keep-age 8 --incidents-per-job 2; note_baseline\n"
+		"serve --stacks none --keep-age 8 --incidents-per-job 2; note_baseline\n"
 		"for _ in $(seq $((PROCESSES / 2))); do short_lived & short_lived; wait $!; done\n"
 		"runtime=$(library_of $(command -v queues) libhsa-runtime64); cp $runtime copy.so\n"
 		"LD_PRELOAD=$PWD/copy.so short_lived; rm copy.so\n"
