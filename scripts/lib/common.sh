@@ -20,3 +20,9 @@ die() {
 	say "$@"
 	exit 1
 }
+
+# is_cached ITEM: whether scripts/fetch has nothing to do for it.
+is_cached() {
+	[ -e "$CACHE/$1/.complete" ] &&
+		{ [ "$1" != node ] || cmp -s "$TOP/tests/perfetto/package.json" "$CACHE/node/package.json"; }
+}

@@ -2,6 +2,7 @@
 /* What Perfetto's own trace processor makes of our timelines. */
 #include "lib/harness.h"
 #include "lib/perfetto.h"
+#include "lib/sample_job.h"
 #include "lib/simulation.h"
 
 #define ORDERED (PACKET_RUNG | PACKET_ORDERED)
@@ -18,16 +19,9 @@ FIXTURE_SETUP(perfetto)
 	enter_scratch_directory();
 }
 
-/* The one column of each row, joined by "; " */
 static const char *ask(const char *sql)
 {
-	GPtrArray *rows = perfetto_query("agree.pftrace", sql);
-	GString *answer = g_string_new(NULL);
-
-	for (guint i = 0; i < rows->len; i++)
-		g_string_append_printf(answer, "%s%s", i ? "; " : "",
-				       text_of(rows->pdata[i], "it"));
-	return answer->str;
+	return perfetto_answer("agree.pftrace", sql);
 }
 
 TEST_F_TIMEOUT(perfetto, keeps_every_duration_of_overlapping_work, 120)
@@ -66,7 +60,7 @@ TEST_F_TIMEOUT(perfetto, shows_every_kind_of_event, 120)
 		     "Fault interrupt on GPU 1; Memory access fault on GPU 1",
 		     ask("select s.name || ' on ' || t.name it from slice s "
 			 "join process_track t on t.id = track_id join process p using (upid) "
-			 "where pid = 4100 and p.name = 'solver' order by ts"));
+			 "where pid = 4100 and p.name = 'FAULT rank  17: solver' order by ts"));
 	EXPECT_STREQ("Memory: GPU 1 VRAM 67108864; Memory: locked 0",
 		     ask("select name || ' ' || cast(value as int) it from counter "
 			 "join process_counter_track t on t.id = track_id order by ts"));
@@ -254,6 +248,83 @@ TEST_F_TIMEOUT(perfetto, moves_and_alarms_are_under_their_gpus, 120)
 		ask("select string_value it from args where key in "
 		    "('debug.access', 'debug.block', 'debug.hub', 'debug.ring') order by key"));
 	EXPECT_STREQ("stranger", ask("select name it from process where pid = 55"));
+}
+
+TEST_F_TIMEOUT(perfetto, equal_pids_of_a_job_stay_apart, 120)
+{
+	GString *expected = g_string_new(NULL);
+
+	write_sample_job("job", 700 * US);
+	ASSERT_TRUE(perfetto_agrees("job"));
+	for (int rank = 0; rank < SAMPLE_RANKS; rank++)
+		g_string_append_printf(
+			expected, "%s%s%s rank %2d: solver, pid %d, %d kernels", rank ? "; " : "",
+			rank == SAMPLE_FAULTING_RANK ? "FAULT " : "", sample_host(rank), rank,
+			sample_pid(rank), sample_kernels(rank));
+	EXPECT_STREQ(
+		expected->str,
+		ask("select iif(p.name glob '* (pid *)', "
+		    "replace(replace(p.name, ' (pid', ', pid'), ')', ''), p.name || ', pid ' || pid) "
+		    "|| ', ' || count(*) || ' kernels' it from slice "
+		    "join process_track t on t.id = track_id join process p using (upid) "
+		    "where category = 'dispatch' group by upid "
+		    "order by substr(p.name, instr(p.name, 'rank'))"));
+	EXPECT_STREQ(
+		"0 arrows cross",
+		ask("select count(*) || ' arrows cross' it from flow "
+		    "join slice a on a.id = slice_out join thread_track h on h.id = a.track_id "
+		    "join thread using (utid) join slice b on b.id = slice_in "
+		    "join process_track t on t.id = b.track_id where t.upid != thread.upid"));
+}
+
+TEST_F_TIMEOUT(perfetto, a_job_says_whose_each_track_is_and_how_far_clocks_agree, 120)
+{
+	write_sample_job("job", 700 * US);
+	ASSERT_TRUE(perfetto_agrees("job"));
+	EXPECT_STREQ(
+		"node12 rank 11: Migrated to GPU 0 in node12: whole host; "
+		"node12: GPU 0 resets in node12: whole host; "
+		"node12: GPU 0 ring sdma0 in node12: whole host; "
+		"node2 rank 3: Gaps in the recording in node2: whole host; "
+		"node2: GPU 0 ring sdma0 in node2: whole host",
+		ask("select t.name || ' in ' || p.name it from (select name, upid from process_track "
+		    "union all select name, upid from process_counter_track) t "
+		    "join process p using (upid) where p.name glob '*whole host' "
+		    "and t.name not glob '*: GPU 0' order by 1"));
+	EXPECT_STREQ(
+		"Clock error between hosts: up to 1.4 ms; First fault: node12 rank 10 at the fault",
+		ask("select heading.name || iif(ts in (select ts from slice where category = "
+		    "'fault'), ' at the fault', '') it from slice join track t on t.id = track_id "
+		    "join track heading on heading.id = t.parent_id where category = 'notice' "
+		    "order by 1"));
+
+	write_sample_job("adrift", 0);
+	ASSERT_TRUE(perfetto_agrees("adrift"));
+	EXPECT_STREQ("Clock error between hosts: unknown",
+		     ask("select name it from track where name glob 'Clock error*'"));
+}
+
+TEST_F_TIMEOUT(perfetto, one_process_recorded_twice_is_two, 120)
+{
+	for (int i = 0; i < 2; i++) {
+		struct trace_writer *writer = start_trace(i ? "b.bin" : "a.bin");
+
+		add_packet(writer, T0 + MS, 0, 1, ORDERED, 0);
+		if (i)
+			ADD(writer, FAULT, T0 + 2 * MS, .fault = { 1, GPU_A });
+		finish_trace(writer, T0 + 9 * MS);
+	}
+	ASSERT_TRUE(perfetto_agrees("a.bin b.bin"));
+	EXPECT_STREQ(
+		"node1: solver has worker; FAULT node1: solver (pid 4100) has worker (tid 4101)",
+		ask("select p.name || ' has ' || t.name it from thread t "
+		    "join process p using (upid) where t.name glob 'worker*' order by pid"));
+	EXPECT_STREQ("First fault: node1 pid 4100",
+		     ask("select name it from slice where category = 'notice'"));
+
+	ASSERT_TRUE(perfetto_agrees("b.bin"));
+	EXPECT_STREQ("solver 4100", ask("select name || ' ' || pid it from process where pid union "
+					"select name from slice where category = 'notice'"));
 }
 
 TEST_HARNESS_MAIN

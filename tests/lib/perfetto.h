@@ -10,6 +10,8 @@ const char *perfetto_missing(void);
 
 /* The rows, as objects. A query that fails aborts the test. */
 GPtrArray *perfetto_query(const char *timeline, const char *sql);
+/* The text column "it" of each row, joined by "; " */
+const char *perfetto_answer(const char *timeline, const char *sql);
 
 /*
  * Decodes @trace to both formats. Returns whether Perfetto finds no error, and exactly the
@@ -17,5 +19,7 @@ GPtrArray *perfetto_query(const char *timeline, const char *sql);
  * each one's thread. Prints the first difference. It writes agree.jsonl and agree.pftrace.
  */
 bool perfetto_agrees(const char *trace);
+/* The same for Chrome's format, in agree.json */
+bool chrome_agrees(const char *trace);
 
 #endif

@@ -4,6 +4,7 @@
 // row as a JSON object on a line.
 import { readFileSync } from "node:fs";
 import { setImmediate as nextTick } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
 import { versionedAsset } from "./assets.mjs";
@@ -166,6 +167,10 @@ function printRows(results) {
 
 const [path, ...queries] = process.argv.slice(2);
 if (!queries.length) throw new Error("usage: node query.mjs TRACE SQL...");
+
+// Optimising the engine takes several times as long as a test's queries.
+setFlagsFromString("--no-wasm-tier-up");
+setFlagsFromString("--no-wasm-dynamic-tiering");
 
 const trace = readFileSync(path);
 const call = await startEngine();

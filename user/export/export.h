@@ -30,6 +30,7 @@ struct export_format {
 	void (*close)(void *exporter);
 };
 
+extern const struct export_format chrome_format;
 extern const struct export_format jsonl_format;
 extern const struct export_format perfetto_format;
 

@@ -8,14 +8,13 @@
 
 /* A slice's category is its event's type. Keys and stock titles have their own numbers as ids. */
 #define CATEGORY_OF(type)     ((type) + 1)
-#define CATEGORY_SUBMIT	      CATEGORY_OF(EVENT_TYPES)
+#define SUBMIT_CATEGORY_ID    CATEGORY_OF(EVENT_TYPES)
 #define TIMING_STRING(timing) ((timing) + 1)
 
 struct perfetto {
 	struct outfile *output;
 	struct tracks *tracks;
 	struct caption caption;
-	u64 last_flow;
 
 	GArray *kernel_titles; /* by kernel number; 0 until it is in the file */
 	u32 last_title;
@@ -78,21 +77,20 @@ static __always_inline u64 shape_string(struct perfetto *perfetto, const u32 *si
 	return shape->string;
 }
 
-/* Returns the flow that leads from the submitting thread, or 0 if that is unknown. */
+/* Returns the flow that leads from the submitting thread, or 0 if there is none. */
 static u64 write_submission(struct perfetto *perfetto, const struct event *event, u64 start)
 {
-	u64 submit = event->work.interval.submit;
-	u64 track = submit ? track_of_thread(perfetto->tracks, event->pid, event->tid) : 0;
+	struct submission submission;
 	struct pf_packet packet;
 
-	if (!track)
+	if (!tracks_find_submission(perfetto->tracks, event, start, &submission))
 		return 0;
-	/* An arrow that points back in time is dropped. */
-	packet = begin_event(perfetto->output, PF_INSTANT, track, MIN(submit, start));
-	packet.at = put_title(packet.at, CATEGORY_SUBMIT, TITLE_SUBMIT + event->type);
-	packet.at = pb_fixed64(packet.at, PF_EVENT_FLOW_ID, ++perfetto->last_flow);
+	packet = begin_event(perfetto->output, PF_INSTANT, uuid_of(submission.thread),
+			     submission.time);
+	packet.at = put_title(packet.at, SUBMIT_CATEGORY_ID, TITLE_SUBMIT + event->type);
+	packet.at = pb_fixed64(packet.at, PF_EVENT_FLOW_ID, submission.flow);
 	pf_end(perfetto->output, &packet);
-	return perfetto->last_flow;
+	return submission.flow;
 }
 
 /* Nearly all events are these. It says what their captions would, with every string interned. */
@@ -108,7 +106,7 @@ static void write_dispatch(struct perfetto *perfetto, const struct event *event)
 	u8 *at;
 
 	caption_place_work(caption, event);
-	track = track_of_caption(perfetto->tracks, caption);
+	track = uuid_of(track_of_caption(perfetto->tracks, caption));
 	flow = write_submission(perfetto, event, caption->start);
 	title = queued->kernel ? kernel_title(perfetto, queued) : TITLE_WORK + EVENT_DISPATCH;
 	grid = shape_string(perfetto, launch->grid);
@@ -133,9 +131,8 @@ static void write_dispatch(struct perfetto *perfetto, const struct event *event)
 static void write_caption(struct perfetto *perfetto, const struct event *event)
 {
 	struct caption *caption = &perfetto->caption;
-	u64 track = track_of_caption(perfetto->tracks, caption);
-	u64 flow =
-		event->type <= EVENT_FILL ? write_submission(perfetto, event, caption->start) : 0;
+	u64 track = uuid_of(track_of_caption(perfetto->tracks, caption));
+	u64 flow = write_submission(perfetto, event, caption->start);
 	struct pf_packet packet =
 		begin_event(perfetto->output, caption->is_instant ? PF_INSTANT : PF_SLICE_BEGIN,
 			    track, caption->start);
@@ -162,7 +159,7 @@ static void write_caption(struct perfetto *perfetto, const struct event *event)
 
 static void write_reading(struct perfetto *perfetto, const struct reading *reading)
 {
-	u64 track = track_of_counter(perfetto->tracks, &reading->place);
+	u64 track = uuid_of(track_of_counter(perfetto->tracks, &reading->place));
 	struct pf_packet packet = begin_event(perfetto->output, PF_COUNTER, track, reading->time);
 
 	packet.at = pb_varint(packet.at, PF_EVENT_COUNTER_VALUE, reading->bytes);
@@ -176,7 +173,8 @@ static void perfetto_write(void *exporter, const struct event *event)
 
 	if (event->type == EVENT_DISPATCH && event->work.queued->launch)
 		return write_dispatch(perfetto, event);
-	tracks_learn_names(perfetto->tracks, event);
+	if (event_has_record(event))
+		tracks_learn(perfetto->tracks, event);
 	for (u32 i = 0, count = readings_of_event(readings, event); i < count; i++)
 		write_reading(perfetto, &readings[i]);
 	if (caption_event(&perfetto->caption, event))
@@ -192,7 +190,7 @@ static void write_vocabulary(struct outfile *output)
 	packet.at = pb_varint(packet.at, PF_PACKET_SEQUENCE_FLAGS, PF_STATE_CLEARED);
 	packet.at = pb_varint(packet.at, PF_PACKET_FIRST_ON_SEQUENCE, true);
 	pf_begin_message(&packet, PF_PACKET_INTERNED_DATA);
-	at = put_interned(packet.at, PF_INTERNED_CATEGORY, CATEGORY_SUBMIT, "submit");
+	at = put_interned(packet.at, PF_INTERNED_CATEGORY, SUBMIT_CATEGORY_ID, CATEGORY_SUBMIT);
 	for (int type = 0; type < EVENT_TYPES; type++)
 		at = put_interned(at, PF_INTERNED_CATEGORY, CATEGORY_OF(type),
 				  event_type_name(type));
@@ -212,7 +210,7 @@ static void *perfetto_open(struct outfile *output)
 	struct perfetto *perfetto = g_new0(struct perfetto, 1);
 
 	perfetto->output = output;
-	perfetto->tracks = tracks_new(output);
+	perfetto->tracks = tracks_new(output, &perfetto_track_writer);
 	perfetto->kernel_titles = g_array_new(false, true, sizeof(u32));
 	perfetto->last_title = TITLES;
 	perfetto->last_string = TIMING_STRING(TIMINGS);
@@ -226,14 +224,14 @@ static void perfetto_next_trace(void *exporter, const struct origin *origin)
 
 	perfetto->caption.now = 0;
 	g_array_set_size(perfetto->kernel_titles, 0);
-	tracks_next_trace(perfetto->tracks);
+	tracks_next_trace(perfetto->tracks, origin);
 }
 
 static void perfetto_close(void *exporter)
 {
 	struct perfetto *perfetto = exporter;
 
-	tracks_free(perfetto->tracks);
+	tracks_close(perfetto->tracks);
 	g_array_unref(perfetto->kernel_titles);
 	g_free(perfetto);
 }
@@ -242,7 +240,8 @@ const struct export_format perfetto_format = {
 	.name = "perfetto",
 	.extension = ".pftrace",
 	.summary = "For https://ui.perfetto.dev",
-	.viewer_bytes = 512 * MiB,
+	/* The viewer has about 2 GiB, and takes five times the size of the file. */
+	.viewer_bytes = 384 * MiB,
 	.viewer = "open it at https://ui.perfetto.dev",
 	.binary = true,
 	.open = perfetto_open,
