@@ -3,55 +3,9 @@
 #ifndef GPUTRACE_EXPORT_PERFETTO_EVENT_H
 #define GPUTRACE_EXPORT_PERFETTO_EVENT_H
 
+#include "export/caption.h"
 #include "export/hex.h"
 #include "export/perfetto_proto.h"
-
-/* A slice's category is its event's type. */
-#define CATEGORY_OF(type) ((type) + 1)
-
-/* Annotation names. Each one's number is its id in the file. */
-enum key {
-	KEY_TIMING = 1,
-	KEY_EARLIEST,
-	KEY_LATEST,
-	KEY_QUEUE,
-	KEY_INDEX,
-	KEY_GRID,
-	KEY_WORKGROUP,
-	KEY_PRIVATE_BYTES,
-	KEY_GROUP_BYTES,
-	KEY_KERNEL,
-	KEY_BYTES,
-	KEY_SRC,
-	KEY_DST,
-	KEY_ENGINE,
-	KEY_OPERATION,
-	KEY_PARTS,
-	KEY_SIGNAL,
-	KEY_NOTE,
-	KEY_ADDRESS,
-	KEY_REASON,
-	KEY_SOURCE,
-	KEY_COUNT,
-	KEY_PID,
-	KEY_CONTEXT,
-	KEY_SEQNO,
-	KEY_SUBMIT,
-	KEY_FROM,
-	KEY_TO,
-	KEY_TRIGGER,
-	KEY_ERROR,
-	KEY_ACCESS,
-	KEY_MIGRATED,
-	KEY_KIND,
-	KEY_ID,
-	KEY_PASID,
-	KEY_HUB,
-	KEY_BLOCK,
-	KEY_STATUS,
-	KEY_RING,
-	KEYS
-};
 
 /* Nothing else may be written until pf_end(), so tracks and strings must exist by now. */
 static __always_inline struct pf_packet begin_event(struct outfile *output, enum pf_event_type type,
@@ -79,7 +33,7 @@ static __always_inline void end_slice(struct outfile *output, u64 track, u64 tim
 	pf_end(output, &packet);
 }
 
-static __always_inline u8 *annotate(u8 *at, enum key key, u32 field, u64 value)
+static __always_inline u8 *put_value(u8 *at, enum key key, u32 field, u64 value)
 {
 	u8 *annotation = pb_begin(at, PF_EVENT_ANNOTATION);
 
@@ -87,30 +41,23 @@ static __always_inline u8 *annotate(u8 *at, enum key key, u32 field, u64 value)
 	return pb_end(annotation, pb_varint(at, field, value));
 }
 
-static __always_inline u8 *annotate_nonzero(u8 *at, enum key key, u64 value)
+static __always_inline u8 *put_nonzero(u8 *at, enum key key, u64 value)
 {
-	return value ? annotate(at, key, PF_ANNOTATION_UINT, value) : at;
+	return value ? put_value(at, key, PF_ANNOTATION_UINT, value) : at;
 }
 
-static inline u8 *annotate_text(u8 *at, enum key key, const char *text)
+static inline u8 *put_annotation(u8 *at, const struct annotation *annotation)
 {
-	u8 *annotation;
+	u8 *message = pb_begin(at, PF_EVENT_ANNOTATION);
 
-	if (!text || !*text)
-		return at;
-	annotation = pb_begin(at, PF_EVENT_ANNOTATION);
-	at = pb_varint(annotation, PF_ANNOTATION_NAME_IID, key);
-	return pb_end(annotation, pb_string(at, PF_ANNOTATION_STRING, text));
-}
-
-/* As text, because the viewer cuts a pointer to 32 bits. */
-static inline u8 *annotate_address(u8 *at, enum key key, u64 address)
-{
-	u8 *annotation = pb_begin(at, PF_EVENT_ANNOTATION);
-	u8 *text =
-		pb_begin(pb_varint(annotation, PF_ANNOTATION_NAME_IID, key), PF_ANNOTATION_STRING);
-
-	return pb_end(annotation, pb_end(text, put_hex(text, address)));
+	at = pb_varint(message, PF_ANNOTATION_NAME_IID, annotation->key);
+	if (annotation->kind == ANNOTATION_NUMBER)
+		return pb_end(message, pb_varint(at, PF_ANNOTATION_UINT, annotation->number));
+	if (annotation->kind == ANNOTATION_TEXT)
+		return pb_end(message, pb_string(at, PF_ANNOTATION_STRING, annotation->text));
+	/* As text, because the viewer cuts a pointer to 32 bits. */
+	at = pb_begin(at, PF_ANNOTATION_STRING);
+	return pb_end(message, pb_end(at, put_hex(at, annotation->number)));
 }
 
 #endif

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <stdio.h>
-
 #include "export/perfetto_proto.h"
 #include "export/perfetto_tracks.h"
 #include "util/table.h"
@@ -9,19 +7,9 @@
 #define TRACKS_MAX 32768
 #define LANES_MAX  16
 
-enum track_kind {
-	TRACK_PROCESS,
-	TRACK_THREAD,
-	TRACK_GPU,
-	TRACK_QUEUE,
-	TRACK_CHANNEL,
-	TRACK_USAGE,
-	TRACK_RANGES,
-	TRACK_NOTES,
-	TRACK_DRIVER,
-	TRACK_MIGRATED,
-	TRACK_KINDS
-};
+/* The other kinds of track are those of places. */
+#define TRACK_PROCESS PLACE_KINDS
+#define TRACK_KINDS   (TRACK_PROCESS + 1)
 
 struct track {
 	struct table_key key;
@@ -68,7 +56,7 @@ void tracks_next_trace(struct tracks *tracks)
 	tracks->trace++;
 }
 
-static u64 scope_of(enum track_kind kind, u32 pid, enum timing timing)
+static u64 scope_of(u32 kind, u32 pid, enum timing timing)
 {
 	return (u64)(kind * TIMINGS + timing) << 32 | pid;
 }
@@ -148,40 +136,51 @@ static void describe_thread(struct tracks *tracks, u32 pid, u32 tid, const char 
 		at = pb_string(at, PF_THREAD_NAME, name);
 	packet.at = pb_end(thread, at);
 	pf_end(tracks->output, &packet);
-	add(tracks, scope_of(TRACK_THREAD, pid, 0), tid, 0);
+	add(tracks, scope_of(PLACE_THREAD, pid, 0), tid, 0);
 }
 
-void tracks_name_process(struct tracks *tracks, u32 pid, const char *name)
+static void name_process(struct tracks *tracks, u32 pid, const char *name)
 {
 	limit(tracks);
 	if (pid)
 		describe_process(tracks, pid, name);
 }
 
-void tracks_name_thread(struct tracks *tracks, u32 pid, u32 tid, const char *name)
+static void name_thread(struct tracks *tracks, u32 pid, u32 tid, const char *name)
 {
 	limit(tracks);
 	if (pid && tid)
 		describe_thread(tracks, pid, tid, name);
 }
 
+void tracks_learn_names(struct tracks *tracks, const struct event *event)
+{
+	if (event->type == EVENT_PROCESS)
+		name_process(tracks, event->pid, event->record->process.name);
+	else if (event->type == EVENT_THREAD)
+		name_thread(tracks, event->pid, event->tid, event->record->thread.name);
+	else if (event->type == EVENT_INTERRUPT && !event->record->alarm.process)
+		name_process(tracks, event->pid, event->record->alarm.name);
+}
+
 u64 track_of_thread(struct tracks *tracks, u32 pid, u32 tid)
 {
 	if (!pid || !tid)
 		return 0;
-	if (!find(tracks, scope_of(TRACK_THREAD, pid, 0), tid))
-		tracks_name_thread(tracks, pid, tid, NULL);
+	if (!find(tracks, scope_of(PLACE_THREAD, pid, 0), tid))
+		name_thread(tracks, pid, tid, NULL);
 	return stable_uuid(tracks, pid, tid);
 }
 
-static u64 describe(struct tracks *tracks, u64 parent, const char *name, bool counts_bytes)
+static u64 describe(struct tracks *tracks, u64 parent, const struct place *place)
 {
 	struct pf_packet packet = begin_descriptor(tracks, ++tracks->last_uuid);
+	g_autofree char *name = place_name(place);
 
 	packet.at = pb_string(packet.at, PF_TRACK_NAME, name);
 	if (parent)
 		packet.at = pb_varint(packet.at, PF_TRACK_PARENT_UUID, parent);
-	if (counts_bytes) {
+	if (place->kind == PLACE_USAGE || place->kind == PLACE_MIGRATED) {
 		u8 *counter = pb_begin(packet.at, PF_TRACK_COUNTER);
 
 		packet.at = pb_end(counter, pb_varint(counter, PF_COUNTER_UNIT, PF_UNIT_BYTES));
@@ -191,68 +190,22 @@ static u64 describe(struct tracks *tracks, u64 parent, const char *name, bool co
 }
 
 /* A track of a process that needs only one lane */
-static u64 plain_track(struct tracks *tracks, enum track_kind kind, u32 pid, u64 id,
-		       const char *name)
+static u64 plain_track(struct tracks *tracks, const struct place *place)
 {
-	struct track *track = find(tracks, scope_of(kind, pid, 0), id);
+	u64 scope = scope_of(place->kind, place->pid, 0);
+	struct track *track = find(tracks, scope, place->id);
 
 	if (!track) {
-		track = add(tracks, scope_of(kind, pid, 0), id, 1);
-		track->lanes[0].uuid = describe(tracks, process_uuid(tracks, pid), name,
-						kind == TRACK_USAGE || kind == TRACK_MIGRATED);
+		track = add(tracks, scope, place->id, 1);
+		track->lanes[0].uuid = describe(tracks, process_uuid(tracks, place->pid), place);
 	}
 	return track->lanes[0].uuid;
 }
 
-void name_gpu(char name[GPU_NAME_MAX], int gpu)
-{
-	if (gpu == NO_GPU)
-		g_strlcpy(name, "Unknown GPU", GPU_NAME_MAX);
-	else
-		snprintf(name, GPU_NAME_MAX, "GPU %d", gpu);
-}
-
-static u64 gpu_uuid(struct tracks *tracks, u32 pid, int gpu)
-{
-	char name[GPU_NAME_MAX];
-
-	name_gpu(name, gpu);
-	return plain_track(tracks, TRACK_GPU, pid, gpu, name);
-}
-
-u64 track_of_usage(struct tracks *tracks, u32 pid, const struct usage *usage)
+u64 track_of_counter(struct tracks *tracks, const struct place *place)
 {
 	limit(tracks);
-	return plain_track(tracks, TRACK_USAGE, pid, usage->number, usage->name);
-}
-
-u64 track_of_faults(struct tracks *tracks, u32 pid, int gpu)
-{
-	limit(tracks);
-	return gpu_uuid(tracks, pid, gpu);
-}
-
-u64 track_of_migrated(struct tracks *tracks, int gpu, bool inwards)
-{
-	g_autofree char *name = NULL;
-	char gpu_name[GPU_NAME_MAX];
-
-	limit(tracks);
-	name_gpu(gpu_name, gpu);
-	name = g_strdup_printf("Migrated %s %s", inwards ? "to" : "from", gpu_name);
-	return plain_track(tracks, TRACK_MIGRATED, 0, (u64)gpu * 2 + inwards, name);
-}
-
-u64 track_of_notes(struct tracks *tracks)
-{
-	limit(tracks);
-	return plain_track(tracks, TRACK_NOTES, 0, 0, "Gaps in the recording");
-}
-
-static struct track *laned_track(struct tracks *tracks, u64 scope, u64 id)
-{
-	limit(tracks);
-	return find(tracks, scope, id) ?: add(tracks, scope, id, LANES_MAX);
+	return plain_track(tracks, place);
 }
 
 /* If all are busy, it makes way for a new one, whose uuid is 0 until it is described. */
@@ -270,78 +223,41 @@ static struct lane *take_lane(struct track *track, u64 start, u64 end)
 	return lane;
 }
 
-static u64 describe_work_lane(struct tracks *tracks, const struct event *event)
+static u64 describe_lane(struct tracks *tracks, const struct place *place)
 {
-	static const char *const suffixes[] = {
-		[TIMING_UNKNOWN] = " (not seen to run)",
-		[TIMING_ESTIMATED] = " (estimated)",
-		[TIMING_EXACT] = "",
-	};
-	const struct work *work = &event->work;
-	const char *suffix = suffixes[work->interval.timing];
-	g_autofree char *name = NULL;
-	char gpu[GPU_NAME_MAX];
+	struct place gpu = place_of_gpu(place->pid, place->gpu);
 
-	if (work->moved) {
-		name = g_strdup_printf("Channel: %s%s", work->moved->channel->name, suffix);
-		return describe(tracks, process_uuid(tracks, event->pid), name, false);
-	}
-	name_gpu(gpu, event->gpu);
-	name = g_strdup_printf("%s queue %llu%s", gpu, work->queued->queue, suffix);
-	return describe(tracks, gpu_uuid(tracks, event->pid, event->gpu), name, false);
+	return describe(tracks,
+			place_is_on_gpu(place) ? plain_track(tracks, &gpu) :
+						 process_uuid(tracks, place->pid),
+			place);
 }
 
-u64 track_of_work(struct tracks *tracks, const struct event *event, u64 *start, u64 *end)
+u64 track_of_caption(struct tracks *tracks, struct caption *caption)
 {
-	const struct work *work = &event->work;
-	u64 scope = scope_of(work->moved ? TRACK_CHANNEL : TRACK_QUEUE, event->pid,
-			     work->interval.timing);
-	struct track *track = laned_track(
-		tracks, scope, work->moved ? work->moved->channel->number : work->queued->queue);
+	const struct place *place = &caption->place;
+	u64 scope = scope_of(place->kind, place->pid, place->timing);
+	bool is_work = place->kind == PLACE_QUEUE || place->kind == PLACE_CHANNEL;
+	struct track *track;
 	struct lane *lane;
 
-	if (work->interval.timing == TIMING_UNKNOWN) {
-		*start = MAX(*start, track->lanes[0].free_at);
-		*end = *start + 1;
+	if (place->kind == PLACE_THREAD)
+		return track_of_thread(tracks, place->pid, place->id);
+	limit(tracks);
+	if (place->kind == PLACE_GPU || place->kind == PLACE_GAPS)
+		return plain_track(tracks, place);
+
+	track = find(tracks, scope, place->id) ?: add(tracks, scope, place->id, LANES_MAX);
+	if (is_work && place->timing == TIMING_UNKNOWN) {
+		caption->start = MAX(caption->start, track->lanes[0].free_at);
+		caption->end = caption->start + 1;
 	}
-	lane = take_lane(track, *start, *end);
+	/* A track of the driver's that has instants has nothing else, so one lane is enough. */
+	if (place->kind == PLACE_DRIVER && caption->is_instant)
+		lane = take_lane(track, 0, 0);
+	else
+		lane = take_lane(track, caption->start, caption->end);
 	if (!lane->uuid)
-		lane->uuid = describe_work_lane(tracks, event);
+		lane->uuid = describe_lane(tracks, place);
 	return lane->uuid;
-}
-
-u64 track_of_range(struct tracks *tracks, u32 pid, u64 start, u64 end)
-{
-	struct track *track = laned_track(tracks, scope_of(TRACK_RANGES, pid, 0), 0);
-	struct lane *lane = take_lane(track, start, end);
-
-	if (!lane->uuid)
-		lane->uuid = describe(tracks, process_uuid(tracks, pid), "Ranges", false);
-	return lane->uuid;
-}
-
-/* FNV-1a of its GPU and name, which is wide enough that tracks need not keep their names. */
-static u64 id_of(const struct driver_track *where)
-{
-	const u64 prime = 0x100000001b3ULL;
-	u64 hash = (0xcbf29ce484222325ULL ^ (u32)where->gpu) * prime;
-
-	for (const char *at = where->name; *at; at++)
-		hash = (hash ^ (u8)*at) * prime;
-	return hash;
-}
-
-u64 track_of_driver(struct tracks *tracks, const struct driver_track *where, u64 start, u64 end)
-{
-	struct track *track =
-		laned_track(tracks, scope_of(TRACK_DRIVER, where->pid, 0), id_of(where));
-	struct lane *lane = take_lane(track, start, end);
-	g_autofree char *name = NULL;
-	char gpu[GPU_NAME_MAX];
-
-	if (lane->uuid)
-		return lane->uuid;
-	name_gpu(gpu, where->gpu);
-	name = g_strdup_printf("%s%s %s", where->prefix, gpu, where->name);
-	return lane->uuid = describe(tracks, gpu_uuid(tracks, where->pid, where->gpu), name, false);
 }
