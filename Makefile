@@ -6,7 +6,7 @@ CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
 
-LIBRARIES := glib-2.0 json-c libbpf libdw libelf libtraceevent libzstd msgpack zlib
+LIBRARIES := glib-2.0 json-c libbpf libcbor libdw libelf libtraceevent libzstd msgpack zlib
 # These come with TLS and more, so only the daemon gets them.
 DAEMON_LIBRARIES := inih libmicrohttpd libsystemd
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)

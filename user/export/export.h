@@ -31,6 +31,7 @@ struct export_format {
 };
 
 extern const struct export_format jsonl_format;
+extern const struct export_format legion_format;
 extern const struct export_format perfetto_format;
 
 /* The default comes first, and NULL last. */

@@ -3,7 +3,8 @@
 
 #include "export/export.h"
 
-const struct export_format *const export_formats[] = { &perfetto_format, &jsonl_format, NULL };
+const struct export_format *const export_formats[] = { &perfetto_format, &jsonl_format,
+						       &legion_format, NULL };
 
 const struct export_format *export_format_named(const char *name)
 {
