@@ -25,9 +25,22 @@ struct period {
 	u64 stop;
 };
 
+/*
+ * Most heads are one byte that the compiler knows, and calls to libcbor for those took a fifth of
+ * the time.
+ */
+static __always_inline u8 *put_head(u8 *at, cbor_type type, u64 number,
+				    size_t (*encode)(size_t, u8 *, size_t))
+{
+	if (number >= 24)
+		return at + encode(number, at, HEAD_MAX);
+	*at = type << 5 | number;
+	return at + 1;
+}
+
 static inline u8 *put_number(u8 *at, u64 number)
 {
-	return at + cbor_encode_uint(number, at, HEAD_MAX);
+	return put_head(at, CBOR_TYPE_UINT, number, cbor_encode_uint);
 }
 
 static inline u8 *put_signed(u8 *at, s64 number)
@@ -38,22 +51,23 @@ static inline u8 *put_signed(u8 *at, s64 number)
 
 static inline u8 *put_null(u8 *at)
 {
-	return at + cbor_encode_null(at, HEAD_MAX);
+	*at = CBOR_TYPE_FLOAT_CTRL << 5 | CBOR_CTRL_NULL;
+	return at + 1;
 }
 
 static inline u8 *put_array(u8 *at, size_t count)
 {
-	return at + cbor_encode_array_start(count, at, HEAD_MAX);
+	return put_head(at, CBOR_TYPE_ARRAY, count, cbor_encode_array_start);
 }
 
 static inline u8 *put_map(u8 *at, size_t count)
 {
-	return at + cbor_encode_map_start(count, at, HEAD_MAX);
+	return put_head(at, CBOR_TYPE_MAP, count, cbor_encode_map_start);
 }
 
-static inline u8 *put_utf8(u8 *at, const char *text, size_t size)
+static __always_inline u8 *put_utf8(u8 *at, const char *text, size_t size)
 {
-	return mempcpy(at + cbor_encode_string_start(size, at, HEAD_MAX), text, size);
+	return mempcpy(put_head(at, CBOR_TYPE_STRING, size, cbor_encode_string_start), text, size);
 }
 
 /* For our own words, which are known to be UTF-8 */

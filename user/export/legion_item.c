@@ -66,12 +66,29 @@ static u8 *put_title(struct archive *archive, struct item *item, const char *tex
 	return item->encoded + item->title_size;
 }
 
+/* Bounds are of more use on the viewer's clock, so a pair is kept until its zero is known. */
+static void take_bounds(struct item *item, const struct caption *caption)
+{
+	u64 earliest = 0, latest = 0;
+
+	for (u32 i = 0; i < caption->annotation_count; i++) {
+		if (caption->annotations[i].key == KEY_EARLIEST)
+			earliest = caption->annotations[i].number;
+		else if (caption->annotations[i].key == KEY_LATEST)
+			latest = caption->annotations[i].number;
+	}
+	if (earliest && earliest <= latest && latest <= TIME_MAX) {
+		item->earliest = earliest;
+		item->latest = latest;
+	}
+}
+
 void archive_add(struct archive *archive, const struct slot *slot, const struct caption *caption,
 		 const struct stored_title *title, u64 weight)
 {
 	const struct kind_style *style = &kind_styles[slot->kind->type];
 	struct item *item = spill_reserve(archive->spill);
-	u64 start = MIN(caption->start, TIME_MAX - 1), earliest = 0, latest = 0;
+	u64 start = MIN(caption->start, TIME_MAX - 1);
 	u8 *at;
 
 	*item = (struct item){
@@ -79,23 +96,18 @@ void archive_add(struct archive *archive, const struct slot *slot, const struct 
 		.stop = CLAMP(caption->end, start + 1, TIME_MAX),
 		.weight = weight,
 		.order = slot->order,
-		.field_count = caption->annotation_count,
 	};
 	at = put_title(archive, item, caption->title, title);
 	if (style->measure == MEASURE_PRESENCE)
 		item->colour = style->colour;
+	take_bounds(item, caption);
 	for (u32 i = 0; i < caption->annotation_count; i++) {
-		const struct annotation *annotation = &caption->annotations[i];
+		enum key key = caption->annotations[i].key;
 
-		at = put_null(put_annotation(at, annotation));
-		if (annotation->key == KEY_EARLIEST)
-			earliest = MIN(annotation->number, TIME_MAX);
-		else if (annotation->key == KEY_LATEST)
-			latest = MIN(annotation->number, TIME_MAX);
-	}
-	if (caption->place.timing == TIMING_ESTIMATED && earliest && latest >= earliest) {
-		item->earliest = earliest;
-		item->latest = latest;
+		if (item->latest && (key == KEY_EARLIEST || key == KEY_LATEST))
+			continue;
+		at = put_null(put_annotation(at, &caption->annotations[i]));
+		item->field_count++;
 	}
 	item->size = at - (u8 *)item;
 	archive->first = MIN(archive->first, item->start);

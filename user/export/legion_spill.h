@@ -18,7 +18,7 @@ struct extent {
 struct item {
 	u64 start;
 	u64 stop;
-	u64 earliest, latest; /* its bounds, if it is an estimate that has both */
+	u64 earliest, latest; /* its bounds, if it has both */
 	u64 weight;	      /* in its kind's utilisation */
 	struct extent title;  /* encoded; with size 0 it is the start of @encoded instead */
 	u32 order;	      /* its slot's */
