@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "cli/alignment.h"
@@ -205,6 +206,8 @@ int trace_set_replay(struct trace_set *set, const struct trace_visitor *visitor)
 	struct pass pass = { .set = set, .visitor = visitor, .progress = progress_start(0) };
 	int err = 0;
 
+	/* Otherwise it rises, and each trace's tables are then left in the heap for good. */
+	mallopt(M_MMAP_THRESHOLD, MiB);
 	for (u32 i = 0; i < set->inputs->len; i++)
 		pass.progress.total +=
 			source_at(set, i)->is_wanted ? source_at(set, i)->status.st_size : 0;
