@@ -157,6 +157,16 @@ u32 count_gaps(GPtrArray *decoded)
 	return gaps;
 }
 
+static bool belongs_in_log(const struct checker *checker, json_object *decoded)
+{
+	if (has_text(decoded, "timing", "unknown") &&
+	    first_with(checker->result.truth, "type", "fault"))
+		return false;
+	/* The CPU may do a blocking copy, and a batch's parts are merged by channel. */
+	return !has_text(decoded, "call", "sync") && !has_text(decoded, "call", "file") &&
+	       number_of(decoded, "parts") <= 1;
+}
+
 static void check_decoded(struct checker *checker, json_object *decoded)
 {
 	void *queue = GINT_TO_POINTER(number_of(decoded, "queue"));
@@ -179,9 +189,7 @@ static void check_decoded(struct checker *checker, json_object *decoded)
 	same = g_hash_table_lookup(checker->unmatched, key);
 	if (same && same->length)
 		check_pair(checker, decoded, g_queue_pop_head(same));
-	/* The CPU may do a blocking copy, and a batch's parts are merged by channel. */
-	else if (!has_text(decoded, "call", "sync") && !has_text(decoded, "call", "file") &&
-		 number_of(decoded, "parts") <= 1)
+	else if (belongs_in_log(checker, decoded))
 		differ(checker, "the GPU never did this", decoded, NULL);
 }
 
