@@ -1,32 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <json.h>
-
 #include "export/diagnosis.h"
-
-#define put(object, key, value) json_object_object_add(object, key, value)
-
-static json_object *text(const char *bytes)
-{
-	g_autofree char *valid = bytes && *bytes ? g_utf8_make_valid(bytes, -1) : NULL;
-
-	return valid ? json_object_new_string(valid) : NULL;
-}
+#include "export/json_tree.h"
 
 static json_object *number(s64 value)
 {
 	return value == NOT_KNOWN ? NULL : json_object_new_int64(value);
-}
-
-static json_object *nonzero(u64 value)
-{
-	return value ? json_object_new_uint64(value) : NULL;
-}
-
-static json_object *address(u64 value)
-{
-	g_autofree char *hex = g_strdup_printf("0x%llx", value);
-
-	return json_object_new_string(hex);
 }
 
 static json_object *list(GPtrArray *entries, json_object *(*convert)(const void *entry))
@@ -42,31 +20,12 @@ static json_object *interrupt(const struct interrupt_story *story)
 {
 	json_object *object = json_object_new_object();
 
-	put(object, "access", text(story->access));
-	put(object, "hub", text(story->hub));
-	put(object, "block", text(story->block));
+	put(object, "access", json_of_text(story->access));
+	put(object, "hub", json_of_text(story->hub));
+	put(object, "block", json_of_text(story->block));
 	put(object, "pasid", number(story->pasid));
-	put(object, "status", story->status ? address(story->status) : NULL);
+	put(object, "status", story->status ? json_of_address(story->status) : NULL);
 	return object;
-}
-
-static json_object *stack(const struct site *site)
-{
-	json_object *array = site->frames ? json_object_new_array() : NULL;
-	struct blob frames = site_frames(site);
-	struct stack_frame frame;
-
-	while (stack_frame_unpack(&frames, &frame)) {
-		json_object *object = json_object_new_object();
-
-		put(object, "function", text(frame.function));
-		put(object, "file", text(frame.file));
-		put(object, "line", nonzero(frame.line));
-		put(object, "module", text(frame.module));
-		put(object, "offset", address(frame.offset));
-		json_object_array_add(array, object);
-	}
-	return array;
 }
 
 static json_object *candidate(const void *entry)
@@ -77,18 +36,18 @@ static json_object *candidate(const void *entry)
 
 	for (size_t i = 0; grid && i < ARRAY_SIZE(work->grid); i++)
 		json_object_array_add(grid, number(work->grid[i]));
-	put(object, "type", text(work_type_name(work->type)));
-	put(object, "kernel", text(work->kernel));
+	put(object, "type", json_of_text(work_type_name(work->type)));
+	put(object, "kernel", json_of_text(work->kernel));
 	put(object, "argument", number(work->argument));
 	put(object, "argument_offset", number(work->argument_offset));
 	put(object, "queue", number(work->queue));
 	put(object, "index", number(work->index));
 	put(object, "grid", grid);
-	put(object, "state", text(work->state));
-	put(object, "signal", work->signal ? address(work->signal) : NULL);
-	put(object, "action", text(work->action));
-	put(object, "evidence", text(work->evidence));
-	put(object, "launched_at", stack(&work->launched_at));
+	put(object, "state", json_of_text(work->state));
+	put(object, "signal", work->signal ? json_of_address(work->signal) : NULL);
+	put(object, "action", json_of_text(work->action));
+	put(object, "evidence", json_of_text(work->evidence));
+	put(object, "launched_at", json_of_stack(&work->launched_at));
 	return object;
 }
 
@@ -97,21 +56,22 @@ static json_object *buffer(const void *entry)
 	const struct buffer_story *story = entry;
 	json_object *object = json_object_new_object();
 
-	put(object, "address", address(story->address));
-	put(object, "host_address", story->host_address ? address(story->host_address) : NULL);
-	put(object, "bytes", nonzero(story->bytes));
-	put(object, "kind", text(story->memory));
-	put(object, "allocated_by", text(story->allocated_at.entry));
-	put(object, "allocated_at", stack(&story->allocated_at));
-	put(object, "freed_by", text(story->freed_at.entry));
-	put(object, "freed_at", stack(&story->freed_at));
+	put(object, "address", json_of_address(story->address));
+	put(object, "host_address",
+	    story->host_address ? json_of_address(story->host_address) : NULL);
+	put(object, "bytes", json_of_nonzero(story->bytes));
+	put(object, "kind", json_of_text(story->memory));
+	put(object, "allocated_by", json_of_text(story->allocated_at.entry));
+	put(object, "allocated_at", json_of_stack(&story->allocated_at));
+	put(object, "freed_by", json_of_text(story->freed_at.entry));
+	put(object, "freed_at", json_of_stack(&story->freed_at));
 	put(object, "freed_ns_before", number(story->freed_ns));
 	return object;
 }
 
 static json_object *note(const void *entry)
 {
-	return text(entry);
+	return json_of_text(entry);
 }
 
 static json_object *log_fields(GPtrArray *facts)
@@ -121,35 +81,35 @@ static json_object *log_fields(GPtrArray *facts)
 	for (u32 i = 0; i < facts->len; i++) {
 		const struct fact *fact = facts->pdata[i];
 
-		put(object, fact->key, text(fact->value));
+		put(object, fact->key, json_of_text(fact->value));
 	}
 	return object;
 }
 
 static void put_place(json_object *object, const struct incident *incident)
 {
-	put(object, "address", incident->has_address ? address(incident->address) : NULL);
-	put(object, "whereabouts", text(incident->whereabouts));
+	put(object, "address", incident->has_address ? json_of_address(incident->address) : NULL);
+	put(object, "whereabouts", json_of_text(incident->whereabouts));
 	put(object, "time_ns", number(incident->time_ns));
 	put(object, "realtime_ns", number(incident->realtime_ns));
-	put(object, "process", text(incident->process));
+	put(object, "process", json_of_text(incident->process));
 	put(object, "pid", number(incident->pid));
 	put(object, "namespace_pid", number(incident->namespace_pid));
 	put(object, "rank", number(incident->rank));
 	put(object, "ranks", number(incident->ranks));
-	put(object, "job", text(incident->job));
-	put(object, "step", text(incident->step));
+	put(object, "job", json_of_text(incident->job));
+	put(object, "step", json_of_text(incident->step));
 	put(object, "uid", number(incident->uid));
-	put(object, "user", text(incident->user));
-	put(object, "pod", text(incident->pod));
-	put(object, "namespace", text(incident->namespace));
-	put(object, "container", text(incident->container));
-	put(object, "host", text(incident->host));
+	put(object, "user", json_of_text(incident->user));
+	put(object, "pod", json_of_text(incident->pod));
+	put(object, "namespace", json_of_text(incident->namespace));
+	put(object, "container", json_of_text(incident->container));
+	put(object, "host", json_of_text(incident->host));
 	put(object, "gpu", number(incident->gpu));
 	put(object, "hip_device", number(incident->hip_device));
 	put(object, "kfd_node", number(incident->kfd_node));
-	put(object, "pci", text(incident->pci));
-	put(object, "arch", text(incident->arch));
+	put(object, "pci", json_of_text(incident->pci));
+	put(object, "arch", json_of_text(incident->arch));
 }
 
 static json_object *incident_object(const void *entry)
@@ -157,11 +117,11 @@ static json_object *incident_object(const void *entry)
 	const struct incident *incident = entry;
 	json_object *object = json_object_new_object();
 
-	put(object, "kind", text(incident_kind_name(incident->kind)));
-	put(object, "cause", text(cause_name(incident->cause)));
-	put(object, "confidence", text(confidence_name(incident->confidence)));
-	put(object, "verdict", text(blame_name(incident_blame(incident))));
-	put(object, "title", text(incident->title));
+	put(object, "kind", json_of_text(incident_kind_name(incident->kind)));
+	put(object, "cause", json_of_text(cause_name(incident->cause)));
+	put(object, "confidence", json_of_text(confidence_name(incident->confidence)));
+	put(object, "verdict", json_of_text(blame_name(incident_blame(incident))));
+	put(object, "title", json_of_text(incident->title));
 	put_place(object, incident);
 	put(object, "stalled_ns", number(incident->stalled_ns));
 	put(object, "interrupt", incident->interrupt ? interrupt(incident->interrupt) : NULL);
@@ -171,9 +131,9 @@ static json_object *incident_object(const void *entry)
 	put(object, "buffer", incident->buffer ? buffer(incident->buffer) : NULL);
 	put(object, "nearby", list(incident->nearby, buffer));
 	put(object, "notes", list(incident->notes, note));
-	put(object, "source", text(incident->source));
+	put(object, "source", json_of_text(incident->source));
 	put(object, "line", number(incident->line));
-	put(object, "count", nonzero(incident->count));
+	put(object, "count", json_of_nonzero(incident->count));
 	put(object, "log", log_fields(incident->facts));
 	return object;
 }
@@ -193,9 +153,9 @@ static json_object *group_object(const void *entry)
 	const struct candidate *culprit = incident_culprit(group->first);
 	json_object *object = json_object_new_object();
 
-	put(object, "kind", text(incident_kind_name(group->first->kind)));
-	put(object, "cause", text(cause_name(group->first->cause)));
-	put(object, "kernel", culprit ? text(culprit->kernel) : NULL);
+	put(object, "kind", json_of_text(incident_kind_name(group->first->kind)));
+	put(object, "cause", json_of_text(cause_name(group->first->cause)));
+	put(object, "kernel", culprit ? json_of_text(culprit->kernel) : NULL);
 	put(object, "waiting_for_peers", json_object_new_boolean(group->first->in_collective));
 	put(object, "first_rank", number(group->first->rank));
 	put(object, "ranks", rank_list(group->ranks));
@@ -207,8 +167,8 @@ static json_object *step_object(const void *entry)
 	const struct job_step *step = entry;
 	json_object *object = json_object_new_object();
 
-	put(object, "job", text(step->job));
-	put(object, "step", text(step->step));
+	put(object, "job", json_of_text(step->job));
+	put(object, "step", json_of_text(step->step));
 	put(object, "size", number(step->size));
 	put(object, "groups", list(step->groups, group_object));
 	put(object, "differing", rank_list(step->differing));

@@ -76,7 +76,7 @@ char *text_of_line(const struct site *site)
 	return g_strdup_printf("%s:%u", last_component(frame.file), frame.line);
 }
 
-static void add_frame(GString *text, const struct stack_frame *frame, bool verbose)
+void text_add_frame(GString *text, const struct stack_frame *frame, bool verbose)
 {
 	g_autofree char *name =
 		verbose ? g_strdup(frame->function) : bare_name(frame->function, FUNCTION_WIDTH);
@@ -108,7 +108,7 @@ static void add_site(GString *out, const char *label, const struct site *site, b
 			g_string_append(text, verbose ? "< " : " < ");
 		else if (site->entry)
 			g_string_append_printf(text, "%s in ", site->entry);
-		add_frame(text, &frame, verbose);
+		text_add_frame(text, &frame, verbose);
 		if (!verbose)
 			continue;
 		text_add_row(out, count ? "" : label, "%s", text->str);

@@ -15,6 +15,8 @@ char *text_of_title(const struct incident *incident);
 char *text_of_work(const struct candidate *candidate, size_t width);
 /* Such as "field.cpp:31", or empty. */
 char *text_of_line(const struct site *site);
+/* Such as "make_halo at halo.cpp:88", and not yet printable. */
+void text_add_frame(GString *text, const struct stack_frame *frame, bool verbose);
 
 /* diagnosis_map.c */
 void text_add_nearby(GString *out, const struct incident *incident);

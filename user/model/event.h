@@ -71,6 +71,7 @@ struct interval {
 	u64 end;
 	u64 latest;
 	enum timing timing;
+	u32 error; /* if exact, the most that @start and @end are wrong by */
 };
 
 struct launch {
@@ -85,6 +86,7 @@ struct queued {
 	u64 queue;
 	u64 index;
 	enum packet_kind kind;
+	bool ordered; /* it started after all earlier packets of its queue had ended */
 	const struct launch *launch;
 	const char *kernel;
 	u32 kernel_number; /* small, and the same whenever @kernel is, within one trace */

@@ -121,6 +121,7 @@ bool operation_apply_stamps(struct model *model, const struct operation *operati
 		return false;
 
 	interval->timing = TIMING_EXACT;
+	interval->error = MAX(start.error, end.error);
 	interval->earliest = MAX(interval->earliest, start.time - start.error);
 	interval->latest = MIN(interval->latest, end.time + end.error);
 	interval->earliest = MIN(interval->earliest, interval->latest);

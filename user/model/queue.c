@@ -109,6 +109,7 @@ static void deliver(struct model *model, u64 queue, const struct packet *packet,
 		queued.kernel = kernel ? kernels_name(model->kernels, kernel) : NULL;
 		queued.kernel_number = queued.kernel ? kernel->number : 0;
 	}
+	queued.ordered = packet->flags & PACKET_ORDERED;
 	event->work.queued = &queued;
 	if (operation && operation->transfer)
 		operation_deliver_queued(model, operation, event);
