@@ -15,6 +15,7 @@ enum exit_status {
 int cmd_record(int argc, char **argv);
 int cmd_decode(int argc, char **argv);
 int cmd_explain(int argc, char **argv);
+int cmd_report(int argc, char **argv);
 int cmd_code(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
 int cmd_incidents(int argc, char **argv);

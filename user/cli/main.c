@@ -17,6 +17,7 @@ static const struct command {
 	{ "record", cmd_record, "Write a trace of what processes ask of their GPUs" },
 	{ "decode", cmd_decode, "Turn a trace into a timeline" },
 	{ "explain", cmd_explain, "Diagnose faults and hangs from traces or logs" },
+	{ "report", cmd_report, "Summarise traces in tables: kernels, copies, memory, ranks" },
 	{ "code", cmd_code, "List the GPU code objects in a trace, or write them as files" },
 	{ "doctor", cmd_doctor, "Say what works on this machine, and how to cure the rest" },
 	{ "incidents", cmd_incidents, "List the faults and hangs that gputraced has saved" },
