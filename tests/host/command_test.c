@@ -41,6 +41,8 @@ TEST_F(command, bad_input_names_cause_and_cure)
 		{ "record --cgroup /absent", STATUS_FAILURE,
 		  "give its directory under /sys/fs/cgroup" },
 		{ "record --cgroup /", STATUS_FAILURE, "is not a version 2 cgroup" },
+		{ "report --top 0", STATUS_USAGE, "is not a number of rows" },
+		{ "report", STATUS_FAILURE, "No such file or directory" },
 		{ "record --backend bpf -- touch ran", STATUS_FAILURE, "privilege" },
 	};
 
@@ -83,6 +85,7 @@ TEST_F(command, install_honours_prefix_and_destdir)
 		     "./opt/g/share/man/man1/gputrace-explain.1\n"
 		     "./opt/g/share/man/man1/gputrace-incidents.1\n"
 		     "./opt/g/share/man/man1/gputrace-record.1\n"
+		     "./opt/g/share/man/man1/gputrace-report.1\n"
 		     "./opt/g/share/man/man1/gputrace-top.1\n"
 		     "./opt/g/share/man/man1/gputrace.1\n"
 		     "./opt/g/share/man/man8/gputraced.8\n",
@@ -93,7 +96,7 @@ TEST_F(command, install_honours_prefix_and_destdir)
 TEST_F(command, manuals_have_every_option)
 {
 	struct result result = run(
-		"set -e; for command in record decode explain code doctor incidents dump top; do "
+		"set -e; for command in record decode explain report code doctor incidents dump top; do "
 		"LC_ALL=C man --warnings -l $TOP/Documentation/man/gputrace-$command.1 >page; "
 		"for option in $($GPUTRACE $command --help | grep -oE ' --[a-z-]+' | grep -vE 'usage|help|version'); do "
 		"grep -qe $option page; echo $option; done; done");

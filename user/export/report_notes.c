@@ -48,6 +48,8 @@ GPtrArray *digest_notes(const struct digest *digest)
 		"Only the selected time counts. A buffer that was freed after it counts as freed.");
 	note_if(notes, digest->selects_processes,
 		"Only the selected processes count, so a GPU may have run others' work while 'idle'.");
+	note_if(notes, digest->selects_gpus,
+		"Only the selected GPUs count, so processes that use others seem to do less.");
 	note_if(notes, digest->selects_kernels,
 		"Only the selected kernels count, so a GPU is 'busy' only while they run.");
 	note_if(notes, digest->beyond_limits,

@@ -87,6 +87,7 @@ void page_right(struct page *page, const char *title, const char *format, ...)
 {
 	g_autofree char *text = FORMATTED(format);
 
+	page->has_estimates |= *text == '~';
 	set_cell(page, json_object_array_length(page->rows) - 1, title, CELL_NUMBER, text);
 	page->column++;
 }

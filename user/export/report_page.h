@@ -13,6 +13,7 @@ struct page {
 	const struct digest *digest;
 	GString *out;
 	u32 top;
+	bool has_estimates;
 	bool was_cut; /* some table has more rows than that */
 
 	/* The table that is being filled */

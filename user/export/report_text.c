@@ -146,19 +146,12 @@ static void add_gaps(struct page *page)
 
 static void add_legend(struct page *page)
 {
-	bool has_estimates = false;
-
-	for (u32 i = 0; i < page->digest->processes->len; i++) {
-		const struct process_row *row = page->digest->processes->pdata[i];
-
-		has_estimates |= row->kernels.time.estimated && row->dispatches;
-	}
-	if (has_estimates || page->was_cut)
+	if (page->has_estimates || page->was_cut)
 		g_string_append_c(page->out, '\n');
-	if (has_estimates)
+	if (page->has_estimates)
 		g_string_append(
 			page->out,
-			"~ marks an estimate; the truth is within its bounds. 'record --gpu-time' measures kernels.\n");
+			"~ marks an estimate, whose bounds hold the truth. 'record --gpu-time' measures GPU work.\n");
 	if (page->was_cut)
 		g_string_append(page->out, "'--top all' shows every row.\n");
 }

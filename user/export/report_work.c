@@ -128,7 +128,7 @@ static void add_plot(struct page *page, u32 index, const struct gpu_row *row)
 
 	for (int i = 0; i < PLOT_COLUMNS; i++)
 		plot[i] = PLOT_LEVELS[(size_t)fmin(ceil(row->plot[i] * highest), highest)];
-	page_append(page, index, "OVER TIME, FROM IDLE " PLOT_LEVELS " TO BUSY", plot);
+	page_append(page, index, "OVER TIME (IDLE " PLOT_LEVELS " BUSY)", plot);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -146,7 +146,9 @@ void page_add_gpus(struct page *page)
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	bool is_cut = gpus->len > page->top;
 
-	if (!page_section(page, is_cut ? "GPUs in use, the most and the least busy" : "GPUs in use",
+	if (!page_section(page,
+			  is_cut ? "GPUs running kernels, the most and least busy" :
+				   "GPUs running kernels",
 			  TOPIC(KERNELS), gpus->len))
 		return;
 	g_ptr_array_extend(rows, gpus, NULL, NULL);

@@ -1,46 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* How much memory each process held, and which of its call stacks held it. */
+/* Which call stacks hold memory, and which never free it. */
+#include "report/level.h"
 #include "report/state.h"
 
-#define MEMORIES_MAX 32768
-#define HOLDERS_MAX  32768
-#define LIVE_MAX     131072
-
-#define USAGE_PREFIX "Memory: "
-
-/* Bytes held, and the most that were during the selected time */
-struct level {
-	u64 peak, last;
-	bool in_window;
-};
-
-struct memory_entry {
-	struct memory_row row;
-	struct process_row *process;
-	struct level level;
-	bool is_vram;
-};
+#define HOLDERS_MAX 16384
+#define CHANGES_MAX 131072
+#define LIVE_MAX    131072
 
 /* The buffers of one process, stack and kind of memory */
 struct holder {
 	struct table_key key;
-	u32 process, stack;
+	u32 process;
 	const char *memory;
 	struct buffer_count allocated;
 	struct buffer_count unfreed; /* of those */
 	u64 bytes;
+
+	struct holder *leader; /* of those that are one site; only it has these: */
+	u64 led_bytes;
 	struct level level;
+};
+
+struct change {
+	struct holder *holder;
+	u64 time;
+	u64 bytes; /* modulo 2^64 */
 };
 
 struct live_buffer {
 	struct table_key key;
 	struct live_buffer *older; /* one address can be locked several times */
 	struct holder *holder;
+	u64 bytes;
 	bool counted; /* in the holder's @allocated */
 };
 
 struct buffer_state {
-	GPtrArray *by_usage;
+	GArray *changes;
 	GHashTable *holders;
 	GHashTable *live;
 	GHashTable *ended; /* ids of processes */
@@ -48,52 +44,70 @@ struct buffer_state {
 	u32 added_since_sweep;
 };
 
-static void level_set(struct level *level, struct period window, u64 time, u64 bytes)
-{
-	if (time > window.end)
-		return;
-	level->in_window |= time >= window.start;
-	level->peak = level->in_window ? MAX(level->peak, bytes) : bytes;
-	level->last = bytes;
-}
-
-static void follow_usage(struct digest *digest, const struct event *event,
-			 struct process_row *process)
-{
-	GPtrArray *by_usage = digest->state->buffers->by_usage;
-	const struct usage *usage = event->usage;
-	struct memory_entry *entry;
-
-	if (usage->number >= by_usage->len)
-		g_ptr_array_set_size(by_usage, usage->number + 1);
-	entry = by_usage->pdata[usage->number];
-	if (!entry) {
-		if (!digest_has_room(digest, digest->memories->len, MEMORIES_MAX))
-			return;
-		entry = by_usage->pdata[usage->number] = g_new0(struct memory_entry, 1);
-		entry->row.process = entry->process = process;
-		entry->is_vram = g_str_has_suffix(usage->name, "VRAM");
-		g_strlcpy(entry->row.name, usage->name + strlen(USAGE_PREFIX),
-			  sizeof(entry->row.name));
-		g_ptr_array_add(digest->memories, entry);
-	}
-	level_set(&entry->level, digest->state->selected, event->record->time, usage->bytes);
-}
-
-static struct holder *holder_of(struct digest *digest, const struct record_buffer *buffer)
+static struct holder *holder_of(struct digest *digest, u32 stack, u64 scope, const char *memory)
 {
 	GHashTable *holders = digest->state->buffers->holders;
-	bool locked = buffer->origin == BUFFER_LOCKED;
-	u64 scope = (u64)buffer->process << 32 | (locked ? G_MAXUINT32 : buffer->memory.kind);
-	struct holder *holder = table_find(holders, buffer->stack, scope);
+	struct holder *holder = table_find(holders, stack, scope);
 
 	if (holder || !digest_has_room(digest, g_hash_table_size(holders), HOLDERS_MAX))
 		return holder;
-	holder = table_add(holders, buffer->stack, scope, sizeof(*holder));
-	holder->process = buffer->process;
-	holder->stack = buffer->stack;
-	holder->memory = locked ? "locked" : memory_name(buffer->memory.kind) ?: "unknown";
+	holder = table_add(holders, stack, scope, sizeof(*holder));
+	holder->process = scope >> 32;
+	holder->memory = memory;
+	holder->leader = holder;
 	return holder;
+}
+
+static struct holder *holder_of_buffer(struct digest *digest, const struct record_buffer *buffer)
+{
+	u64 process = (u64)buffer->process << 32;
+
+	if (buffer->origin == BUFFER_LOCKED)
+		return holder_of(digest, buffer->stack, process | G_MAXUINT32, "locked");
+	return holder_of(digest, buffer->stack, process | buffer->memory.kind,
+			 memory_name(buffer->memory.kind) ?: "unknown");
+}
+
+static struct holder *find_leader(struct digest *digest, struct holder *holder, bool is_last)
+{
+	u32 stack = sites_first_alike(digest, holder->key.id) ?: is_last ? 0 : holder->key.id;
+	struct holder *leader = holder->leader;
+
+	if (stack != leader->key.id)
+		holder->leader =
+			holder_of(digest, stack, holder->key.scope, holder->memory) ?: leader;
+	leader->led_bytes -= holder->bytes;
+	holder->leader->led_bytes += holder->bytes;
+	return holder->leader;
+}
+
+static void apply_changes(struct digest *digest, bool is_last)
+{
+	GArray *changes = digest->state->buffers->changes;
+	u32 count = is_last ? changes->len : changes->len / 2;
+
+	for (u32 i = 0; i < count; i++) {
+		const struct change *change = &g_array_index(changes, struct change, i);
+		struct holder *leader = find_leader(digest, change->holder, is_last);
+
+		change->holder->bytes += change->bytes;
+		leader->led_bytes += change->bytes;
+		level_set(&leader->level, digest->state->selected, change->time, leader->led_bytes);
+	}
+	g_array_remove_range(changes, 0, count);
+}
+
+/*
+ * Stacks that differ only inside the runtime are one site with one peak. That shows when they have
+ * been resolved, which is after their first use, so changes wait.
+ */
+static void note_change(struct digest *digest, struct change change)
+{
+	GArray *changes = digest->state->buffers->changes;
+
+	if (changes->len == CHANGES_MAX)
+		apply_changes(digest, false);
+	g_array_append_val(changes, change);
 }
 
 static bool has_ended(const struct buffer_state *state, u32 process)
@@ -147,7 +161,7 @@ static void count(struct buffer_count *total, struct buffer_count part)
 static void allocate(struct digest *digest, const struct record *record)
 {
 	const struct record_buffer *buffer = &record->buffer;
-	struct holder *holder = has_room(digest) ? holder_of(digest, buffer) : NULL;
+	struct holder *holder = has_room(digest) ? holder_of_buffer(digest, buffer) : NULL;
 	struct buffer_state *state = digest->state->buffers;
 	struct period window = digest->state->selected;
 	struct live_buffer *live;
@@ -158,6 +172,7 @@ static void allocate(struct digest *digest, const struct record *record)
 	*live = (struct live_buffer){
 		.key = key_of(buffer),
 		.holder = holder,
+		.bytes = buffer->bytes,
 		.counted = record->time >= window.start && record->time <= window.end,
 	};
 	live->older = g_hash_table_lookup(state->live, live);
@@ -165,8 +180,7 @@ static void allocate(struct digest *digest, const struct record *record)
 	g_hash_table_add(state->live, live);
 	state->live_count++;
 
-	holder->bytes = saturated_sum(holder->bytes, buffer->bytes);
-	level_set(&holder->level, window, record->time, holder->bytes);
+	note_change(digest, (struct change){ holder, record->time, buffer->bytes });
 	if (live->counted) {
 		count(&holder->allocated, (struct buffer_count){ 1, buffer->bytes });
 		count(&holder->unfreed, (struct buffer_count){ 1, buffer->bytes });
@@ -178,7 +192,6 @@ static void release(struct digest *digest, const struct record *record)
 	struct buffer_state *state = digest->state->buffers;
 	struct table_key key = key_of(&record->buffer);
 	g_autofree struct live_buffer *live = g_hash_table_lookup(state->live, &key);
-	u64 bytes = record->buffer.bytes;
 	struct holder *holder;
 
 	if (!live)
@@ -189,11 +202,10 @@ static void release(struct digest *digest, const struct record *record)
 	state->live_count--;
 
 	holder = live->holder;
-	holder->bytes -= MIN(holder->bytes, bytes);
-	level_set(&holder->level, digest->state->selected, record->time, holder->bytes);
+	note_change(digest, (struct change){ holder, record->time, -live->bytes });
 	if (live->counted) {
 		holder->unfreed.count--;
-		holder->unfreed.bytes -= MIN(holder->unfreed.bytes, bytes);
+		holder->unfreed.bytes -= MIN(holder->unfreed.bytes, live->bytes);
 	}
 }
 
@@ -203,7 +215,7 @@ void buffer_rows_add(struct digest *digest, const struct event *event)
 
 	if (!event->usage || !process)
 		return;
-	follow_usage(digest, event, process);
+	memories_add(digest, event, process);
 	if (event->type == EVENT_ALLOC)
 		allocate(digest, event->record);
 	else
@@ -222,8 +234,7 @@ static void start(struct digest *digest)
 {
 	struct buffer_state *state = digest->state->buffers = g_new0(struct buffer_state, 1);
 
-	digest->memories = g_ptr_array_new_with_free_func(g_free);
-	state->by_usage = g_ptr_array_new();
+	state->changes = g_array_new(false, false, sizeof(struct change));
 	state->holders = table_new(g_free);
 	state->live = table_new(free_chain);
 	state->ended = g_hash_table_new(NULL, NULL);
@@ -236,10 +247,10 @@ static void credit_site(void *entry, void *value, void *context)
 	bool ended = has_ended(digest->state->buffers, holder->process);
 	struct site_row *site;
 
-	if (!holder->level.peak ||
+	if ((!holder->level.peak && !holder->allocated.count) ||
 	    !processes_is_selected(digest, processes_find_id(digest, holder->process)))
 		return;
-	site = sites_find(digest, holder->stack, holder->memory);
+	site = sites_find(digest, holder->key.id, holder->memory);
 	site->peak_bytes = MAX(site->peak_bytes, holder->level.peak);
 	count(&site->allocated, holder->allocated);
 	count(ended ? &site->never_freed : &site->still_held, holder->unfreed);
@@ -249,49 +260,23 @@ static void end_trace(struct digest *digest)
 {
 	struct buffer_state *state = digest->state->buffers;
 
+	apply_changes(digest, true);
 	g_hash_table_foreach(state->holders, credit_site, digest);
 	g_hash_table_remove_all(state->live);
 	g_hash_table_remove_all(state->holders);
 	g_hash_table_remove_all(state->ended);
-	g_ptr_array_set_size(state->by_usage, 0);
 	state->live_count = 0;
-}
-
-static int highest_first(const void *left, const void *right)
-{
-	const struct memory_row *a = ROW(left), *b = ROW(right);
-
-	return COMPARE(b->peak_bytes, a->peak_bytes)		   ?:
-		       COMPARE(a->process->rank, b->process->rank) ?:
-								     strverscmp(a->name, b->name);
-}
-
-static void finish(struct digest *digest)
-{
-	for (u32 i = digest->memories->len; i--;) {
-		struct memory_entry *entry = digest->memories->pdata[i];
-		struct process_row *process = entry->process;
-
-		entry->row.peak_bytes = entry->level.peak;
-		entry->row.final_bytes = entry->level.last;
-		if (entry->is_vram)
-			process->peak_vram_bytes = MAX(process->peak_vram_bytes, entry->level.peak);
-		if (!entry->level.peak || !processes_is_selected(digest, process))
-			g_ptr_array_remove_index_fast(digest->memories, i);
-	}
-	g_ptr_array_sort(digest->memories, highest_first);
 }
 
 static void stop(struct digest *digest)
 {
 	struct buffer_state *state = digest->state->buffers;
 
-	g_ptr_array_unref(state->by_usage);
+	g_array_unref(state->changes);
 	g_hash_table_unref(state->holders);
 	g_hash_table_unref(state->live);
 	g_hash_table_unref(state->ended);
 	g_free(state);
-	g_ptr_array_unref(digest->memories);
 }
 
-const struct digest_part buffers_part = { start, end_trace, NULL, finish, stop };
+const struct digest_part buffers_part = { start, end_trace, NULL, NULL, stop };

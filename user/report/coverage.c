@@ -3,8 +3,8 @@
 
 #include "report/coverage.h"
 
-/* For a whole pool: 6 MiB each, and as much again for the slack of arrays and for sorting */
-#define POOL_PERIODS (3 << 17)
+/* For a whole pool: 18 MiB, with the slack of arrays and the room to sort one */
+#define POOL_PERIODS (1 << 18)
 #define POOL_CELLS   (1 << 18)
 
 #define CELLS_MIN 2

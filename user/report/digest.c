@@ -9,9 +9,9 @@
 
 /* The gaps qualify all that follows, and the processes outlast all that points to them. */
 static const struct digest_part *const parts[] = {
-	&gaps_part,	  &kernels_part,  &gpus_part,	   &channels_part,
-	&buffers_part,	  &sites_part,	  &waits_part,	   &evictions_part,
-	&migrations_part, &troubles_part, &processes_part, &ranks_part,
+	&gaps_part,	&kernels_part,	 &gpus_part,  &channels_part,  &memories_part,
+	&buffers_part,	&sites_part,	 &waits_part, &evictions_part, &migrations_part,
+	&troubles_part, &processes_part, &ranks_part,
 };
 
 #define EACH_PART(digest, stage)                               \
@@ -32,6 +32,7 @@ struct digest *digest_new(const struct selection *selection, struct period windo
 	digest->blind.unrecorded = ALL_TOPICS;
 	digest->selects_time = window.start || window.end != UNBOUNDED;
 	digest->selects_processes = selection->pids || selection->ranks;
+	digest->selects_gpus = selection->gpus;
 	digest->selects_kernels = selection->kernels;
 	EACH_PART(digest, start);
 	return digest;

@@ -11,7 +11,7 @@
 #include "model/selection.h"
 #include "report/tally.h"
 
-#define PLOT_COLUMNS	 40
+#define PLOT_COLUMNS	 32
 #define HOT_REGION_BYTES (2 * MiB)
 /* Longer names of processes, hosts, jobs and probes are cut. */
 #define LABEL_BYTES 64
@@ -109,7 +109,6 @@ struct site_row {
 	/* NULL if the stack is unknown */
 	char *entry;
 	GBytes *frames;
-	bool truncated;
 
 	struct buffer_count allocated;
 	struct buffer_count never_freed; /* by a process that has ended */
@@ -214,7 +213,7 @@ struct digest {
 	u64 forgotten_buffers;
 	u64 beyond_limits;
 	bool damaged;
-	bool selects_time, selects_processes, selects_kernels;
+	bool selects_time, selects_processes, selects_gpus, selects_kernels;
 
 	struct digest_state *state;
 };

@@ -6,7 +6,7 @@
 #define UNKNOWN_TRIGGER (EVICTION_CHECKPOINT_RESTORE + 1)
 #define ANY_TRIGGER	(UNKNOWN_TRIGGER + 1)
 
-#define VICTIMS_MAX 8192
+#define VICTIMS_MAX 4096
 
 /* One process, and one trigger */
 struct victim {

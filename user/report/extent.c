@@ -32,7 +32,8 @@ bool extent_clip(struct extent *extent, struct period window)
 
 	for (int i = 0; i < CERTAINTIES; i++) {
 		extent->periods[i].start = MAX(extent->periods[i].start, window.start);
-		extent->periods[i].end = MIN(extent->periods[i].end, window.end);
+		if (extent->periods[i].end != UNBOUNDED)
+			extent->periods[i].end = MIN(extent->periods[i].end, window.end);
 	}
 	return touches;
 }

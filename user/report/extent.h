@@ -36,7 +36,7 @@ static inline bool period_touches(struct period period, struct period other)
 struct extent extent_of_work(const struct interval *interval);
 /* From @start to @end, of which either may be a guess. It then lies somewhere in @limits. */
 struct extent extent_of_edges(struct period edges, bool both_seen, struct period limits);
-/* Returns whether any of it may be left. */
+/* Returns whether any of it may be left. An end that was never seen stays UNBOUNDED. */
 bool extent_clip(struct extent *extent, struct period window);
 struct figure extent_length(const struct extent *extent);
 

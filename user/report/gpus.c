@@ -3,7 +3,7 @@
 #include "report/state.h"
 
 #define HOST_GPUS_MAX 128
-#define GPUS_MAX      16384
+#define GPUS_MAX      8192
 
 struct host_gpu {
 	bool has_queue;

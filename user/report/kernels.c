@@ -3,7 +3,7 @@
 #include "report/state.h"
 
 #define KERNELS_MAX    32768
-#define NAME_BYTES_MAX (12 * MiB)
+#define NAME_BYTES_MAX (8 * MiB)
 
 struct kernel_state {
 	GHashTable *by_name;
@@ -88,7 +88,7 @@ static void end_trace(struct digest *digest)
 		struct kernel_row *row = by_number->pdata[i];
 
 		if (row)
-			tally_close(&row->tally, digest_trace_window(digest).end);
+			tally_close(&row->tally, digest_trace_window(digest));
 	}
 	g_ptr_array_set_size(by_number, 0);
 }

@@ -73,7 +73,7 @@ static void end_trace(struct digest *digest)
 		struct process_row *process = digest->processes->pdata[i];
 
 		process->blind = trace->blind;
-		tally_close(&process->kernels, digest_trace_window(digest).end);
+		tally_close(&process->kernels, digest_trace_window(digest));
 	}
 	g_hash_table_remove_all(trace->by_pid);
 	g_hash_table_remove_all(trace->by_id);

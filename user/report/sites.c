@@ -4,11 +4,13 @@
 
 #define SITES_MAX 16384
 /* For the stacks of a trace, and again for those of all the sites */
-#define STACK_BYTES_MAX (6 * MiB)
+#define STACK_BYTES_MAX (4 * MiB)
 #define STACK_OVERHEAD	200
 
 struct site_state {
-	GHashTable *stacks; /* of this trace, by id, as sites with no memory */
+	GHashTable *stacks;    /* of this trace, by id, as sites with no memory */
+	GHashTable *first_ids; /* by those */
+	GHashTable *alike;     /* the same, by id */
 	GHashTable *sites;
 	size_t stack_bytes, site_bytes;
 };
@@ -22,6 +24,7 @@ void sites_add_stack(struct digest *digest, const struct record_stack *stack)
 {
 	struct site_state *state = digest->state->sites;
 	struct site_row *site;
+	void *first;
 
 	if (g_hash_table_contains(state->stacks, GUINT_TO_POINTER(stack->stack)) ||
 	    !digest_has_room(digest, state->stack_bytes, STACK_BYTES_MAX))
@@ -29,9 +32,18 @@ void sites_add_stack(struct digest *digest, const struct record_stack *stack)
 	site = g_new0(struct site_row, 1);
 	site->entry = g_strndup(stack->entry, strnlen(stack->entry, LABEL_BYTES));
 	site->frames = g_bytes_new(stack->frames.data, stack->frames.size);
-	site->truncated = stack->truncated;
+	site->memory = "";
 	state->stack_bytes += size_of(site);
 	g_hash_table_insert(state->stacks, GUINT_TO_POINTER(stack->stack), site);
+	first = g_hash_table_lookup(state->first_ids, site) ?: GUINT_TO_POINTER(stack->stack);
+	g_hash_table_insert(state->first_ids, site, first);
+	g_hash_table_insert(state->alike, GUINT_TO_POINTER(stack->stack), first);
+}
+
+u32 sites_first_alike(struct digest *digest, u32 stack)
+{
+	return GPOINTER_TO_UINT(
+		g_hash_table_lookup(digest->state->sites->alike, GUINT_TO_POINTER(stack)));
 }
 
 struct site_row *sites_find(struct digest *digest, u32 stack, const char *memory)
@@ -92,11 +104,15 @@ static void start(struct digest *digest)
 
 	digest->sites = g_ptr_array_new_with_free_func(site_free);
 	state->stacks = g_hash_table_new_full(NULL, NULL, NULL, site_free);
+	state->first_ids = g_hash_table_new(hash_site, same_site);
+	state->alike = g_hash_table_new(NULL, NULL);
 	state->sites = g_hash_table_new(hash_site, same_site);
 }
 
 static void end_trace(struct digest *digest)
 {
+	g_hash_table_remove_all(digest->state->sites->first_ids);
+	g_hash_table_remove_all(digest->state->sites->alike);
 	g_hash_table_remove_all(digest->state->sites->stacks);
 	digest->state->sites->stack_bytes = 0;
 }
@@ -115,6 +131,8 @@ static void finish(struct digest *digest)
 
 static void stop(struct digest *digest)
 {
+	g_hash_table_unref(digest->state->sites->first_ids);
+	g_hash_table_unref(digest->state->sites->alike);
 	g_hash_table_unref(digest->state->sites->stacks);
 	g_hash_table_unref(digest->state->sites->sites);
 	g_free(digest->state->sites);

@@ -36,6 +36,7 @@ struct digest_state {
 	struct channel_tables *channels;
 	struct buffer_state *buffers;
 	struct site_state *sites;
+	GPtrArray *usages; /* the rows of memories, by this trace's numbers */
 	GHashTable *threads;
 	GHashTable *evictions;
 	GHashTable *regions;
@@ -51,9 +52,9 @@ struct digest_part {
 	void (*stop)(struct digest *digest);
 };
 
-extern const struct digest_part kernels_part, gpus_part, channels_part, buffers_part, sites_part,
-	waits_part, evictions_part, migrations_part, processes_part, ranks_part, troubles_part,
-	gaps_part;
+extern const struct digest_part kernels_part, gpus_part, channels_part, memories_part, buffers_part,
+	sites_part, waits_part, evictions_part, migrations_part, processes_part, ranks_part,
+	troubles_part, gaps_part;
 
 /* What times are clipped to. Until the trace has ended, its end is only the selection's. */
 static inline struct period digest_window(const struct digest *digest)
@@ -99,9 +100,12 @@ void gpus_add_work(struct digest *digest, int gpu, const struct extent *extent);
 void channels_add_link(struct digest *digest, const struct event *event);
 void channels_add(struct digest *digest, const struct event *event);
 
+void memories_add(struct digest *digest, const struct event *event, struct process_row *process);
 void buffer_rows_add(struct digest *digest, const struct event *event);
 void buffer_rows_end_process(struct digest *digest, u32 id);
 void sites_add_stack(struct digest *digest, const struct record_stack *stack);
+/* The first stack of the trace that has the same frames, or 0 if those are not known yet */
+u32 sites_first_alike(struct digest *digest, u32 stack);
 /* Once the trace has ended. @memory must last. */
 struct site_row *sites_find(struct digest *digest, u32 stack, const char *memory);
 

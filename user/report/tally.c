@@ -32,9 +32,12 @@ void tally_add(struct tally *tally, const struct queued *queued, const struct ex
 	figure_add(&tally->time, time);
 }
 
-void tally_close(struct tally *tally, u64 end)
+void tally_close(struct tally *tally, struct period window)
 {
-	tally->time.high = saturated_sum(tally->time.high, tally->open * end - tally->open_starts);
+	u64 open_ns = tally->open * window.end - tally->open_starts;
+
+	if (period_length(window))
+		tally->time.high = saturated_sum(tally->time.high, open_ns);
 	tally->open = tally->open_starts = 0;
 	/* Estimates can overlap where the packets cannot. */
 	figure_limit(&tally->time, tally->time.high);

@@ -16,7 +16,7 @@ struct tally {
 };
 
 void tally_add(struct tally *tally, const struct queued *queued, const struct extent *extent);
-/* What had no end may have lasted until @end, which must not be before its start. */
-void tally_close(struct tally *tally, u64 end);
+/* What had no end may have lasted to the end of @window, in which it starts. */
+void tally_close(struct tally *tally, struct period window);
 
 #endif

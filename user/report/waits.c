@@ -3,7 +3,7 @@
 #include "report/state.h"
 
 /* Of a trace, and again of those that waited in any */
-#define THREADS_MAX 16384
+#define THREADS_MAX 8192
 
 struct thread {
 	struct table_key key;
