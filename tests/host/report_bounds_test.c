@@ -121,6 +121,34 @@ TEST_F_TIMEOUT(bounds, a_union_that_outgrows_its_memory, 120)
 	EXPECT_LT(llabs((s64)figure.value - (s64)truth), (s64)truth / 20);
 }
 
+/* Each queue is busy for 20 of every 100 us, and overlaps the next for 5 of them. */
+TEST_F_TIMEOUT(bounds, a_long_run_of_several_queues_keeps_its_precision, 120)
+{
+	struct trace_writer *writer = start_trace("out.bin");
+	const u64 rounds = 100000, truth = rounds * 50 * US;
+	json_object *busy;
+
+	for (u32 queue = 2; queue <= 3; queue++)
+		ADD(writer, QUEUE, T0, .queue = { queue, 1, GPU_A });
+	for (u64 time = T0; time <= T0 + 11 * NSEC_PER_SEC; time += 250 * MS)
+		ADD(writer, CLOCK, time, .clock = { GPU_A, time });
+	for (u64 i = 0; i < 3 * rounds; i++) {
+		u64 start = T0 + MS + (i / 3 * 100 + i % 3 * 15) * US;
+
+		ADD(writer, PACKET, start - 10 * US,
+		    .packet = { 1 + i % 3, TEST_TID, PACKET_DISPATCH, PACKET_RUNG, i / 3, i + 1,
+				1 });
+		ADD(writer, COMPLETION, start + 30 * US,
+		    .completion = { i + 1, 0, GPU_A, start, start + 20 * US });
+		if (i % 20000 == 0)
+			trace_writer_sync(writer);
+	}
+	finish_trace(writer, T0 + 11 * NSEC_PER_SEC);
+	busy = at(report(""), "/gpus/0/busy_ns");
+	EXPECT_TRUE(is_bounded(busy, truth));
+	EXPECT_LT(llabs(number_at(busy, "/value") - (s64)truth), (s64)MS);
+}
+
 /* Something new for every table */
 static void add_novelties(struct trace_writer *writer, u32 id, const char *filler)
 {
@@ -171,9 +199,7 @@ TEST_F_TIMEOUT(bounds, full_tables_fit_in_128_mib, 300)
 			.out);
 	getrusage(RUSAGE_CHILDREN, &usage);
 	printf("# %ld MiB\n", usage.ru_maxrss / 1024);
-#ifndef __SANITIZE_ADDRESS__
 	EXPECT_LT(usage.ru_maxrss * KiB, 128 * MiB);
-#endif
 }
 
 TEST_HARNESS_MAIN

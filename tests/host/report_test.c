@@ -155,7 +155,7 @@ TEST_F(report, kernels_are_summed_and_a_gpu_is_their_union)
 	EXPECT_TRUE(is_exactly(at(all, "/gpus/0/idle_ns"), 60 * MS));
 	EXPECT_TRUE(shows(text(""), "40 ms +60 ms +40.0%  ___#@{10}=_@\\+_{14}$"));
 	EXPECT_TRUE(shows(text(""), "by count\n.*\n +15 ms +3 +5 ms +kernel_2"));
-	EXPECT_FALSE(strchr(text(""), '~'));
+	EXPECT_EQ(NULL, strchr(text(""), '~'));
 
 	all = report("--from 20ms --to 42ms");
 	EXPECT_TRUE(is_exactly(at(all, "/kernels/0/time_ns"), 20 * MS));
@@ -204,6 +204,13 @@ TEST_F(report, names_stay_distinct_and_harmless)
 								filler) });
 		run_kernel(1, 60 + i, 10 + 20 * i, 20 + 15 * i);
 	}
+	for (u32 i = 0; i < 2; i++) {
+		ADD(writer, KERNEL, T0,
+		    .kernel = { 70 + i,
+				.name = g_strdup_printf("void scan<%s, %s, %s>(int)", filler,
+							i ? "float" : "double", filler) });
+		run_kernel(1, 70 + i, 41 + 4 * i, 44 + 3 * i);
+	}
 	ADD(writer, KERNEL, T0, .kernel = { 62, .name = "\033[2J\n\xc2\x9b\xff" });
 	run_kernel(1, 62, 50, 51);
 	ADD(writer, PROCESS, T0, .process = { 2, 9, .name = "\033]0;", .job = "\r" });
@@ -214,6 +221,7 @@ TEST_F(report, names_stay_distinct_and_harmless)
 	end();
 
 	page = text("");
+	EXPECT_TRUE(shows(page, "scan.* \\[double\\]\n.*scan.* \\[float\\]\n"));
 	EXPECT_TRUE(shows(page, "each.* #1\n.*each.* #2\n"));
 	EXPECT_LE(widest_line(page), 100);
 	EXPECT_TRUE(shows(page, "\\A[^\\x00-\\x09\\x0b-\\x1f\\x7f-\\x9f]*\\z"));
@@ -293,7 +301,7 @@ TEST_F(report, a_running_process_has_leaked_nothing)
 	EXPECT_EQ(0, number_at(report(""), "/sites/1/never_freed/bytes"));
 	EXPECT_EQ(16 * MiB, number_at(report(""), "/sites/1/still_held/bytes"));
 	EXPECT_TRUE(shows(text(""), "still running"));
-	EXPECT_FALSE(strstr(text(""), "never freed"));
+	EXPECT_EQ(NULL, strstr(text(""), "never freed"));
 }
 
 TEST_F(report, waits_with_and_without_their_edges)
@@ -415,7 +423,7 @@ TEST_F(report, what_was_not_recorded_is_not_zero)
 	EXPECT_EQ(NULL, at(all, "/processes/0/dispatches"));
 	EXPECT_TRUE(shows(text("rank0.bin"), "Kernels: not recorded"));
 	EXPECT_TRUE(shows(text("rank0.bin"), "gputrace explain.*\n.*\n +50 ms +fault .* 0x7000"));
-	EXPECT_FALSE(strchr(text("rank0.bin"), '%'));
+	EXPECT_EQ(NULL, strchr(text("rank0.bin"), '%'));
 
 	/* Its neighbour's GPU may have been busy with its work. */
 	begin_rank(1, "node", "timeline");

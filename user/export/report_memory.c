@@ -138,7 +138,7 @@ static void add_eviction(struct page *page, const char *trigger, const struct ev
 	page_left(page, "TRIGGER", "%s", trigger);
 	page_right(page, "COUNT", "%llu", row->count);
 	page_right(page, "PROCESSES", "%llu", row->processes);
-	page_right(page, "FAILED RESTORES", "%.0llu", row->failed_restores);
+	page_number(page, "FAILED RESTORES", row->failed_restores, row->failed_restores);
 	page_right(page, "TIME", "%s", figure_in_words(row->time, QUANTITY_TIME).text);
 	page_left(page, "BOUNDS", "%s", bounds_in_words(row->time, QUANTITY_TIME).text);
 }

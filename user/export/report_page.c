@@ -92,6 +92,14 @@ void page_right(struct page *page, const char *title, const char *format, ...)
 	page->column++;
 }
 
+void page_number(struct page *page, const char *title, bool known, u64 number)
+{
+	if (known)
+		page_right(page, title, "%llu", number);
+	else
+		page_right(page, title, "-");
+}
+
 void page_append(struct page *page, u32 row, const char *title, const char *text)
 {
 	set_cell(page, row, title, CELL_WHOLE_TEXT, text);
@@ -102,8 +110,8 @@ void page_owner(struct page *page, const char *host, u64 rank, u32 pid)
 	/* Hosts of one cluster differ before their domain. */
 	page_left(page, "HOST", "%.*s", page->digest->hosts > 1 ? (int)strcspn(host, ".") : 0,
 		  host);
-	page_right(page, "RANK", rank == NO_RANK ? "" : "%llu", rank);
-	page_right(page, "PID", "%.0u", pid);
+	page_number(page, "RANK", rank != NO_RANK, rank);
+	page_number(page, "PID", pid, pid);
 }
 
 void page_process(struct page *page, const struct process_row *process)

@@ -39,6 +39,7 @@ static inline u32 page_rows(const struct page *page, const GPtrArray *rows)
 void page_row(struct page *page);
 G_GNUC_PRINTF(3, 4) void page_left(struct page *page, const char *title, const char *format, ...);
 G_GNUC_PRINTF(3, 4) void page_right(struct page *page, const char *title, const char *format, ...);
+void page_number(struct page *page, const char *title, bool known, u64 number);
 /* Host, rank and pid, as far as they tell processes apart */
 void page_owner(struct page *page, const char *host, u64 rank, u32 pid);
 void page_process(struct page *page, const struct process_row *process);
@@ -67,8 +68,10 @@ struct phrase figure_in_words(struct figure figure, enum quantity quantity);
 struct phrase bounds_in_words(struct figure figure, enum quantity quantity);
 struct figure figure_as_share(struct figure figure, u64 whole);
 
-/* report_work.c */
+/* report_kernels.c */
 void page_add_kernels(struct page *page);
+
+/* report_work.c */
 void page_add_gpus(struct page *page);
 void page_add_channels(struct page *page);
 void page_add_waits(struct page *page);

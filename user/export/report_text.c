@@ -36,8 +36,8 @@ static void add_troubles(struct page *page)
 			   time_in_words(MAX(row->time, start) - MIN(row->time, start)).text);
 		page_left(page, "KIND", "%s", row->kind);
 		page_owner(page, row->host, row->rank, row->pid);
-		page_right(page, "GPU", row->gpu == NO_GPU ? "" : "%d", row->gpu);
-		page_right(page, "ADDRESS", row->has_address ? "0x%llx" : "", row->address);
+		page_number(page, "GPU", row->gpu != NO_GPU, row->gpu);
+		page_right(page, "ADDRESS", row->has_address ? "0x%llx" : "-", row->address);
 		page_left(page, "REASON", "%s", row->reason ?: "");
 	}
 	page_table(page, MIN(digest->trouble_count, G_MAXUINT32));
@@ -59,7 +59,7 @@ static void add_processes(struct page *page)
 		page_process(page, row);
 		page_left(page, "NAME", "%.16s", row->name);
 		page_left(page, "JOB", *row->step ? "%.12s.%.4s" : "%.16s", row->job, row->step);
-		page_right(page, "DISPATCHES", timed ? "%llu" : "", row->dispatches);
+		page_number(page, "DISPATCHES", timed, row->dispatches);
 		page_right(page, "KERNEL TIME", "%s",
 			   timed ? figure_in_words(time, QUANTITY_TIME).text : "");
 		page_left(page, "BOUNDS", "%s",
@@ -90,7 +90,7 @@ static void add_spread(struct page *page, enum measure measure, const struct spr
 	page_right(page, "MEAN", "%s", figure_in_words(spread->mean, quantity).text);
 	page_right(page, "MOST (RANK)", "%s (%llu)", figure_in_words(spread->most, quantity).text,
 		   spread->most_rank);
-	page_right(page, "MOST/MEAN", spread->mean.value ? "%s%.2f" : "",
+	page_right(page, "MOST/MEAN", spread->mean.value ? "%s%.2f" : "-",
 		   spread->most.estimated ? "~" : "",
 		   (double)spread->most.value / MAX(spread->mean.value, 1));
 	page_left(page, "BOUNDS OF THE MOST", "%s", bounds_in_words(spread->most, quantity).text);

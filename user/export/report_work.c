@@ -1,109 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The tables of kernels, GPUs, channels and waits. */
+/* The tables of GPUs, channels and waits. */
 #include <math.h>
 
 #include "export/report_page.h"
-#include "util/log.h"
-#include "util/short_name.h"
 
 #define PLOT_LEVELS "_.:-=+*#@"
-/* For " #12345" */
-#define MARK_WIDTH 7
-
-static char *kernel_label(const struct kernel_row *row, u32 width)
-{
-	g_autofree char *safe = NULL;
-
-	if (!row->name)
-		return g_strdup(row->beyond_limit ? "(all others)" : "(no name)");
-	safe = printable(row->name);
-	return short_name(safe, width);
-}
-
-/* Kernels that differ only in what is cut out are told apart by their place in the order of time.
- */
-static void add_kernel_names(struct page *page, const GPtrArray *rows)
-{
-	g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	u32 width = page_room(page), count = page_rows(page, rows);
-
-	for (u32 i = 0; i < count; i++) {
-		char *label = kernel_label(rows->pdata[i], width);
-
-		g_hash_table_insert(uses, label,
-				    GINT_TO_POINTER(g_hash_table_contains(uses, label)));
-	}
-	for (u32 i = 0; i < count; i++) {
-		const struct kernel_row *row = rows->pdata[i];
-		g_autofree char *label = kernel_label(row, width);
-
-		if (g_hash_table_lookup(uses, label)) {
-			g_autofree char *shorter = kernel_label(row, width - MARK_WIDTH);
-
-			g_free(label);
-			label = g_strdup_printf("%s #%u", shorter, row->place);
-		}
-		page_append(page, i, "KERNEL", label);
-	}
-}
-
-static void add_kernel_table(struct page *page, const GPtrArray *rows)
-{
-	for (u32 i = 0; i < page_rows(page, rows); i++) {
-		const struct kernel_row *row = rows->pdata[i];
-		struct figure time = row->tally.time, mean = time;
-		u64 ran = row->count - row->not_seen_to_run;
-
-		mean.value /= MAX(ran, 1);
-		page_row(page);
-		page_right(page, "TIME", "%s",
-			   ran ? figure_in_words(time, QUANTITY_TIME).text : "");
-		page_left(page, "BOUNDS", "%s", bounds_in_words(time, QUANTITY_TIME).text);
-		page_right(page, "COUNT", "%llu", row->count);
-		page_right(page, "MEAN", "%s",
-			   ran ? figure_in_words(mean, QUANTITY_TIME).text : "");
-	}
-	add_kernel_names(page, rows);
-	page_table(page, rows->len);
-}
-
-static int commonest_first(const void *left, const void *right)
-{
-	const struct kernel_row *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return (a->count < b->count) - (a->count > b->count);
-}
-
-void page_add_kernels(struct page *page)
-{
-	GPtrArray *kernels = page->digest->kernels;
-	g_autoptr(GPtrArray) by_count = g_ptr_array_new();
-	u64 dispatches = 0, not_run = 0;
-
-	if (!page_section(page, kernels->len ? "Kernels by time" : "Kernels", TOPIC(KERNELS),
-			  kernels->len))
-		return;
-	for (u32 i = 0; i < kernels->len; i++) {
-		const struct kernel_row *row = kernels->pdata[i];
-
-		dispatches += row->count;
-		not_run += row->not_seen_to_run;
-		g_ptr_array_add(by_count, kernels->pdata[i]);
-	}
-	add_kernel_table(page, kernels);
-	if (not_run)
-		page_paragraph(page, "%llu of the %llu dispatches were never seen to run.", not_run,
-			       dispatches);
-
-	g_ptr_array_sort(by_count, commonest_first);
-	if (!memcmp(by_count->pdata, kernels->pdata, page_rows(page, kernels) * sizeof(void *))) {
-		if (kernels->len > 1)
-			page_paragraph(page, "The order by count is the same.");
-		return;
-	}
-	page_section(page, "Kernels by count", TOPIC(KERNELS), kernels->len);
-	add_kernel_table(page, by_count);
-}
 
 static void add_gpu(struct page *page, const struct gpu_row *row)
 {
@@ -202,8 +103,12 @@ void page_add_waits(struct page *page)
 		const struct wait_row *row = digest->waits->pdata[i];
 
 		page_row(page);
-		page_process(page, row->process);
-		page_right(page, "TID", "%.0u", row->tid);
+		/* With a rank and a tid, the pid is not worth its room. */
+		if (row->process && row->process->rank != NO_RANK && row->tid)
+			page_owner(page, row->process->host, row->process->rank, 0);
+		else
+			page_process(page, row->process);
+		page_number(page, "TID", row->tid, row->tid);
 		page_left(page, "THREAD", "%.16s", row->thread);
 		page_right(page, "WAITS", "%llu", row->count);
 		page_right(page, "LONGEST", "%s",

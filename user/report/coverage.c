@@ -3,8 +3,8 @@
 
 #include "report/coverage.h"
 
-/* For a whole pool: 18 MiB, with the slack of arrays and the room to sort one */
-#define POOL_PERIODS (1 << 18)
+/* For a whole pool: 8 MiB and 6 MiB, and some more while one coverage is sorted */
+#define POOL_PERIODS (4 * COVERAGE_POOL_EASY)
 #define POOL_CELLS   (1 << 18)
 
 #define CELLS_MIN 2
@@ -186,11 +186,11 @@ static void fold(struct coverage *coverage)
 	keep_first(coverage, 0);
 }
 
-static void make_room(struct coverage_pool *pool)
+void coverage_pool_shrink(struct coverage_pool *pool)
 {
 	for (GList *link = pool->members.head; link; link = link->next)
 		join_overlaps(link->data);
-	if (pool->periods <= POOL_PERIODS / 2)
+	if (pool->periods <= COVERAGE_POOL_EASY / 2)
 		return;
 	for (GList *link = pool->members.head; link; link = link->next)
 		fold(link->data);
@@ -210,7 +210,7 @@ void coverage_add(struct coverage *coverage, struct period period)
 	coverage->unsorted |= last && period.start < last->start;
 	g_array_append_val(coverage->periods, period);
 	if (++coverage->pool->periods >= POOL_PERIODS)
-		make_room(coverage->pool);
+		coverage_pool_shrink(coverage->pool);
 }
 
 /* Afterwards it has periods or cells, but not both. Returns how many. */

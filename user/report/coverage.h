@@ -15,6 +15,18 @@ struct coverage_pool {
 	size_t periods;
 };
 
+/* A pool has room for four times as many periods. */
+#define COVERAGE_POOL_EASY (1 << 17)
+
+void coverage_pool_shrink(struct coverage_pool *pool);
+
+/* Call this when few of the periods still to come will fall among those that have. */
+static inline void coverage_pool_rest(struct coverage_pool *pool)
+{
+	if (pool->periods > COVERAGE_POOL_EASY)
+		coverage_pool_shrink(pool);
+}
+
 struct coverage;
 
 /* An uncertain overlap is resolved so that the length errs to the side that @certainty allows. */

@@ -123,6 +123,8 @@ void digest_add_record(void *context, const struct record *record)
 		return;
 	trace->recorded.start = trace->recorded.start ?: record->time;
 	reach(trace, record->time);
+	/* The model delivers all its queues up to one time, between two records. */
+	coverage_pool_rest(&digest->state->pool);
 
 	switch (record->type) {
 	case RECORD_SESSION:
