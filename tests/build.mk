@@ -51,7 +51,7 @@ PARALLEL = --no-print-directory -j$(shell nproc)
 # Only the guest, or HARDWARE=1, gets a kernel that will load BPF.
 GUARDED = $(if $(filter 1,$(HARDWARE)),HARDWARE=1,$(GUARD))
 
-.PHONY: check check-full demo bench lint tidy test-programs demo-programs
+.PHONY: check check-full soak demo bench lint tidy test-programs demo-programs
 
 test-programs: all emulator workloads driver-modules $(GUARD) $(TEST_PROGRAMS) $(BENCH_PROGRAMS)
 demo-programs: all emulator $(GUARD) $(addprefix $(BUILD)/tests/rocm-5.2/,launch solver)
@@ -66,6 +66,11 @@ check-full:
 	scripts/setup check full
 	$(MAKE) $(PARALLEL) test-programs
 	$(GUARD) tests/run $(BUILD) full
+
+soak:
+	scripts/setup check
+	$(MAKE) $(PARALLEL) test-programs
+	$(GUARD) tests/run $(BUILD) soak
 
 demo:
 	scripts/setup demo

@@ -137,7 +137,7 @@ EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 		"serve; touch go\n"
 		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; baseline=$(holdings)\n"
 		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
-		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_as_before\n"
+		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_no_more\n"
 		"sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));
 	check_dispatches(_metadata, "first.bin", 20);
 	check_dispatches(_metadata, "second.bin", 20);
@@ -268,7 +268,7 @@ EMULATOR_TEST(short_lived_processes_leave_nothing_behind)
 		"LD_PRELOAD=$PWD/copy.so short_lived; rm copy.so\n"
 		"for _ in 1 2 3 4; do SLURM_JOB_ID=1 fault hsa_faults; done; SLURM_JOB_ID=2 fault hsa_faults\n"
 		"await metric_is ^gputrace_vm_faults_total 5; gputrace incidents --json >listed\n"
-		"trap 'cat surplus >&2' ERR; PATIENCE=40 await holds_as_before\n"
+		"trap 'cat surplus >&2' ERR; PATIENCE=40 await holds_no_more\n"
 		"await memory_is_as_before 4096\n"
 		"metric_is ^gputrace_events_dropped_total 0; metric_is ^gputrace_buffer_bytes 0\n"
 		"sleep 10; stop_serving"));

@@ -15,6 +15,8 @@ static void shift_record(struct record *record, u64 offset)
 	record->time += offset;
 	if (record->type == RECORD_PROCESS) {
 		shift(&record->process.start_ns, offset);
+	} else if (record->type == RECORD_FORGOTTEN) {
+		shift(&record->forgotten.events_before, offset);
 	} else if (record->type == RECORD_ALARM) {
 		shift(&record->alarm.seen_ns, offset);
 		shift(&record->alarm.unmapped_ns, offset);

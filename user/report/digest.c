@@ -136,8 +136,7 @@ void digest_add_record(void *context, const struct record *record)
 		trace->forgotten = record->forgotten;
 		if (record->forgotten.events_before)
 			trace->recorded.start = MAX(trace->recorded.start,
-						    MIN(record->forgotten.events_before, TIME_MAX) +
-							    digest->state->offset_ns);
+						    MIN(record->forgotten.events_before, TIME_MAX));
 		return;
 	case RECORD_STACK:
 		return sites_add_stack(digest, &record->stack);
