@@ -135,7 +135,7 @@ EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 		"",
 		"SLURM_JOB_ID=5 start setpriv --reuid $BOB queues --packets 100000 --ring-size 64 --kernel-us 5000\n"
 		"serve; touch go\n"
-		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; baseline=$(holdings)\n"
+		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; holdings >baseline\n"
 		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
 		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_no_more\n"
 		"sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));

@@ -88,7 +88,6 @@ void digest_next_trace(void *context, const struct origin *origin)
 	digest->hosts += !same_host;
 	state->host_number = origin->host_number;
 	state->stalled_snapshot = 0;
-	state->offset_ns = origin->offset_ns;
 	state->trace = (struct trace_state){
 		.host = keep_host(digest, origin->host),
 		.dispatching.start = UNBOUNDED,

@@ -25,7 +25,6 @@ struct trace_state {
 struct digest_state {
 	struct period selected;
 	u32 host_number;
-	u64 offset_ns; /* of the trace's clock, which a RECORD_FORGOTTEN lacks */
 	GStringChunk *hosts;
 	struct trace_state trace;
 	struct coverage_pool pool;
