@@ -240,7 +240,7 @@ TEST_F(legion, a_buffer_lasts_until_its_free_or_the_end_of_its_process)
 	for (u64 i = 0; i < 6; i++)
 		EXPECT_EQ(((int[]){ 75, 100, 25, 75, 50, 0 })[i],
 			  (int)round(100 * share_at(vram, T0 + 1500 + 1000 * i)));
-	EXPECT_FALSE(member(archive.info, "warning"));
+	EXPECT_STREQ("", text_of(archive.info, "warning"));
 }
 
 TEST_F(legion, utilisation_counts_a_processor_once_and_shows_a_fault)
