@@ -124,6 +124,7 @@ anonymous_kib() {
 }
 
 memory_is_as_before() {
+	echo "from $baseline_kib to $(anonymous_kib) KiB" >surplus
 	[ "$(anonymous_kib)" -le $((baseline_kib + $1)) ]
 }
 
@@ -148,9 +149,11 @@ first_user() {
 	rm go ready
 }
 
-# Once a library's probes, which stay, are in place
+# Once a library's probes, which stay, are in place, and an incident has touched its buffers
 note_baseline() {
 	first_user
+	fault hsa_faults
+	await logged 'incident id='
 	await is_forgotten
 	sleep 12
 	holdings >baseline

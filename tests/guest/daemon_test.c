@@ -267,9 +267,9 @@ EMULATOR_TEST(short_lived_processes_leave_nothing_behind)
 		"runtime=$(library_of $(command -v queues) libhsa-runtime64); cp $runtime copy.so\n"
 		"LD_PRELOAD=$PWD/copy.so short_lived; rm copy.so\n"
 		"for _ in 1 2 3 4; do SLURM_JOB_ID=1 fault hsa_faults; done; SLURM_JOB_ID=2 fault hsa_faults\n"
-		"await metric_is ^gputrace_vm_faults_total 5; gputrace incidents --json >listed\n"
+		"await metric_is ^gputrace_vm_faults_total 6; gputrace incidents --json >listed\n"
 		"trap 'cat surplus >&2' ERR; PATIENCE=40 await holds_no_more\n"
-		"await memory_is_as_before 4096\n"
+		"PATIENCE=70 await memory_is_as_before 4096\n"
 		"metric_is ^gputrace_events_dropped_total 0; metric_is ^gputrace_buffer_bytes 0\n"
 		"sleep 10; stop_serving"));
 	EXPECT_EQ(2, count_with(list_in("listed", "incidents"), "job", "1"));

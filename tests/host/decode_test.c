@@ -56,9 +56,10 @@ TEST_F(decode, no_trace_is_overwritten)
 
 TEST_F(decode, a_timeline_is_as_private_as_its_trace)
 {
-	EXPECT_STREQ("600\n644\n", run("umask 022; for mode in 600 644; do chmod $mode out.bin; "
-				       "$GPUTRACE decode; stat -c %%a out.pftrace; done")
-					   .out);
+	EXPECT_STREQ("600\n644\n",
+		     run("umask 022; for mode in 600 644; do chmod $mode out.bin; "
+			 "$GPUTRACE decode; stat -c %%a out.pftrace; rm out.pftrace; done")
+			     .out);
 }
 
 TEST_F(decode, several_traces_keep_their_queues_apart)
@@ -109,6 +110,18 @@ TEST_F(decode, never_overwrites_an_input)
 	EXPECT_TRUE(says(run("$GPUTRACE decode"), 1, "would overwrite the trace"));
 	EXPECT_TRUE(says(run("$GPUTRACE decode -o - >>out.bin"), 1, "would overwrite the trace"));
 	EXPECT_TRUE(ended_with(run("cmp out.bin original"), 0));
+}
+
+TEST_F(decode, a_directory_loses_only_earlier_output)
+{
+	run("mkdir -p a/info b c far/deep; echo thesis >a/info/notes; cp out.bin b/info; "
+	    "echo mine >c/gputrace_kernel_stats.csv; ln -s far/deep link");
+	EXPECT_TRUE(says(run("$GPUTRACE decode -f legion -o a"), 1, "would replace a/info, which"));
+	EXPECT_TRUE(says(run("$GPUTRACE decode -f legion -o b b/info"), 1, "would replace b/info"));
+	EXPECT_TRUE(says(run("$GPUTRACE decode -f csv -o c"), 1, "choose another directory"));
+	EXPECT_TRUE(ended_with(
+		run("$GPUTRACE decode -f legion -o link/../a/ && test -f far/a/info"), 0));
+	EXPECT_STREQ("thesis\nmine\n", run("cmp out.bin b/info && cat a/info/* c/*").out);
 }
 
 TEST_F(decode, a_failure_leaves_the_old_output_alone)

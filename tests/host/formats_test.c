@@ -125,4 +125,31 @@ AGENT_TEST(exact_times)
 	check_formats(_metadata, "--gpu-time");
 }
 
+AGENT_TEST(a_hung_kernel_is_long_however_the_read_index_moves)
+{
+	static const char *const options[] = { "--gpus 2", "--gpus 2 --read-index late" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		json_object *hung = NULL;
+		GPtrArray *dispatches;
+
+		ASSERT_TRUE(ended_with(
+			steps_on_gpu(
+				options[i],
+				"attach --hang-timeout 2 -- hsa_faults --case hang_kernel >app.out\n"
+				"await grep -q 'GPU hang' record.err; kill $recorder; wait $recorder || :"),
+			0));
+		dispatches = of_type(decode_trace("out.bin"), "dispatch");
+		for (u32 k = 0; k < dispatches->len; k++)
+			if (strstr(text_of(dispatches->pdata[k], "kernel"),
+				   text_of(first_with(load_lines("app.out"), "type", "expected"),
+					   "kernel")))
+				hung = dispatches->pdata[k];
+		ASSERT_NE(NULL, hung);
+		EXPECT_GT(number_of(hung, "end_ns") - number_of(hung, "start_ns"),
+			  (s64)NSEC_PER_SEC);
+		EXPECT_TRUE(contains(run("$GPUTRACE report --around-fault").out, "stall"));
+	}
+}
+
 TEST_HARNESS_MAIN

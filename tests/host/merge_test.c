@@ -117,8 +117,10 @@ TEST_F(merge, a_directory_gives_only_its_current_traces)
 	write_rank(1, US);
 	result = run(
 		"cd job; cp out.288.bin out.288.bin.old; mv out.287.bin renamed; mkfifo pipe; mkdir more; "
-		"echo text >slurm-1.out; touch killed.bin; $GPUTRACE decode . && $GPUTRACE decode -f jsonl -o - .");
-	ASSERT_TRUE(ended_with(result, 0));
+		"echo text >slurm-1.out; touch killed.bin; head -c 20 renamed >cut.bin; head -n 1 renamed >bare.bin; $GPUTRACE decode .; $GPUTRACE decode --to 1s -f jsonl -o - .");
+	ASSERT_TRUE(ended_with(result, 3));
+	EXPECT_TRUE(contains(result.err, "leaving out ./bare.bin, which has no records"));
+	EXPECT_TRUE(contains(run("$GPUTRACE decode job job/renamed").err, "more than once"));
 	EXPECT_TRUE(contains(result.err, "leaving out ./killed.bin, which is empty"));
 	EXPECT_EQ(2, of_type(parse_lines(result.out), "dispatch")->len);
 }

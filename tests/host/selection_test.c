@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Decoding a part of a trace, and what long work looks like. */
 #include "lib/harness.h"
+#include "lib/perfetto.h"
 #include "lib/traces.h"
 
 #define LOOP 1500000
@@ -114,6 +115,36 @@ TEST_F(selection, around_a_fault)
 		EXPECT_LE(number_of(dispatches->pdata[i], "start_ns"), fault + 100 * MS);
 	}
 	EXPECT_GT(count("--around-fault out.bin", "dispatch"), 1400);
+}
+
+TEST_F(selection, buffers_that_span_the_window)
+{
+	struct trace_writer *writer = start_trace("out.bin");
+	struct record_buffer buffer = { 1, TEST_TID, BUFFER_ALLOCATED, { MEMORY_VRAM, GPU_A } };
+	json_object *interval;
+	GPtrArray *items;
+
+	if (perfetto_missing())
+		SKIP(return, "%s", perfetto_missing());
+	for (u64 i = 1; i <= 2; i++) {
+		buffer.address = buffer.bytes = i * MiB;
+		ADD(writer, ALLOC, T0 + i * MS, .buffer = buffer);
+	}
+	ADD(writer, FREE, T0 + 3 * MS, .buffer = buffer);
+	buffer.address = buffer.bytes = MiB;
+	ADD(writer, FREE, T0 + 30 * MS, .buffer = buffer);
+	ADD(writer, PROCESS_END, T0 + 40 * MS, .process_end = { 1 });
+	finish_trace(writer, T0 + 40 * MS);
+
+	run("for format in perfetto legion; do $GPUTRACE decode -f $format --from 10ms --to 20ms; done");
+	EXPECT_STREQ("5000010000000 1048576",
+		     perfetto_answer("out.pftrace",
+				     "select ts || ' ' || cast(value as int) it from counter"));
+	items = parse_lines(run("$TOP/tests/legion/check out.legion").out);
+	ASSERT_EQ(1, items->len);
+	interval = json_object_object_get(items->pdata[0], "interval");
+	EXPECT_EQ(T0 + 10 * MS, number_of(interval, "start"));
+	EXPECT_EQ(T0 + 20 * MS, number_of(interval, "stop"));
 }
 
 TEST_F(selection, mistakes_name_their_cure)

@@ -157,6 +157,19 @@ static bool is_trace(const char *path)
 	return length > 0 && !strcmp(start, TRACE_SIGNATURE);
 }
 
+static int check_directory(const struct decode *decode)
+{
+	g_autofree char *stranger = outdir_find_stranger(
+		decode->output_path, decode->format->contents, decode->format->signature);
+
+	if (!stranger)
+		return 0;
+	return log_error(
+		-EEXIST,
+		"the output would replace %s, which is not from an earlier one; choose another directory with -o",
+		stranger);
+}
+
 static int check_output(const struct decode *decode)
 {
 	const char *path = decode->output_path;
@@ -165,6 +178,8 @@ static int check_output(const struct decode *decode)
 
 	if (is_stream ? fstat(STDOUT_FILENO, &output) : stat(path, &output))
 		return 0;
+	if (S_ISDIR(output.st_mode) && decode->format->contents)
+		return check_directory(decode);
 	if (trace_set_find_file(&decode->traces, &output))
 		return report_overwrite(trace_set_find_file(&decode->traces, &output));
 	if (S_ISREG(output.st_mode) && !is_stream && is_trace(path))
@@ -237,6 +252,7 @@ static int decode_all(struct decode *decode)
 		.next_trace = next_trace,
 		.sink = { deliver, decode },
 		.keeps_clocks = decode->format->keeps_clocks,
+		.holds_buffers_over = decode->format->viewer,
 		.error = decode->format->open ? &decode->file.error : &decode->directory.error,
 	};
 	const char *viewer = decode->format->viewer;

@@ -96,6 +96,7 @@ static int summarise(const struct request *request, struct trace_set *traces)
 	};
 	int err;
 
+	digest->began = traces->began;
 	/* The digest selects the time, and needs the events around it to do so. */
 	traces->from = 0;
 	traces->to = G_MAXUINT64;

@@ -28,7 +28,7 @@ static const struct argp_option options[] = {
 	{ "rank", OPTION_RANK, "LIST", 0, "These ranks", 0 },
 	{ "gpu", OPTION_GPU, "LIST", 0, "These GPUs, by their index on each host", 0 },
 	{ "kernel", OPTION_KERNEL, "TEXT", 0,
-	  "Only dispatches whose kernel's name contains TEXT, or matches it with * and ?. It can be repeated",
+	  "Only dispatches whose kernel's name contains TEXT, in which * and ? are wildcards. It can be repeated",
 	  0 },
 	{ 0 },
 };
@@ -66,6 +66,14 @@ static void parse_list(struct argp_state *state, GArray **ranges, const char *te
 			   printable(text));
 }
 
+static void add_kernel(struct selection *selection, const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	selection->kernels = selection->kernels ?: g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(selection->kernels, g_strconcat("*", valid, "*", NULL));
+}
+
 static void check_times(struct argp_state *state, const struct selection *selection)
 {
 	const struct moment *from = &selection->from, *to = &selection->to;
@@ -101,8 +109,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		parse_list(state, &selection->gpus, arg);
 		return 0;
 	case OPTION_KERNEL:
-		selection->kernels = selection->kernels ?: g_ptr_array_new_with_free_func(g_free);
-		g_ptr_array_add(selection->kernels, g_utf8_make_valid(arg, -1));
+		add_kernel(selection, arg);
 		return 0;
 	case ARGP_KEY_END:
 		check_times(state, selection);

@@ -38,19 +38,27 @@ static bool selects_processes(const struct selection *selection)
 	return selection->pids || selection->ranks;
 }
 
+/* Of the first kind that any trace has */
+static u64 first_trouble(const struct trace_set *set)
+{
+	u64 first = G_MAXUINT64;
+
+	for (int kind = 0; kind < TROUBLE_KINDS && first == G_MAXUINT64; kind++) {
+		for (u32 i = 0; i < set->inputs->len; i++) {
+			const struct trace_source *source = source_at(set, i);
+
+			if (source->troubles[kind])
+				first = MIN(first,
+					    source->troubles[kind] + source->origin.offset_ns);
+		}
+	}
+	return first;
+}
+
 static int find_fault(struct trace_set *set)
 {
-	u64 fault = G_MAXUINT64, hang = G_MAXUINT64, reach = set->selection.around_fault_ns;
+	u64 fault = first_trouble(set), reach = set->selection.around_fault_ns;
 
-	for (u32 i = 0; i < set->inputs->len; i++) {
-		const struct trace_source *source = source_at(set, i);
-
-		if (source->first_fault)
-			fault = MIN(fault, source->first_fault + source->origin.offset_ns);
-		if (source->first_hang)
-			hang = MIN(hang, source->first_hang + source->origin.offset_ns);
-	}
-	fault = fault == G_MAXUINT64 ? hang : fault;
 	if (fault == G_MAXUINT64)
 		return log_error(
 			-ENOENT,
@@ -67,11 +75,41 @@ static int find_times(struct trace_set *set)
 
 	for (u32 i = 0; i < set->inputs->len; i++)
 		began = MIN(began, source_at(set, i)->began + source_at(set, i)->origin.offset_ns);
+	set->began = began;
 	if (from->given)
 		set->from = from->ns + (from->absolute ? 0 : began);
 	if (to->given)
 		set->to = to->ns + (to->absolute ? 0 : began);
 	return set->selection.around_fault_ns ? find_fault(set) : 0;
+}
+
+/* One without a record has neither a host nor a clock. */
+static void leave_out_empty(struct trace_set *set)
+{
+	for (u32 i = set->inputs->len; i-- && set->inputs->len > 1;) {
+		if (source_at(set, i)->began)
+			continue;
+		log_warning("leaving out %s, which has no records",
+			    trace_source_name(source_at(set, i)));
+		g_ptr_array_remove_index(set->inputs, i);
+		set->damaged = true;
+	}
+}
+
+/* It may be meant, but a directory and one of its traces are rarely meant to count it twice. */
+static void warn_of_repeats(const struct trace_set *set)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+
+	for (u32 i = 0; i < set->inputs->len; i++) {
+		const struct trace_source *source = source_at(set, i);
+		char *path = S_ISREG(source->status.st_mode) ? realpath(source->path, NULL) : NULL;
+
+		if (path && !g_hash_table_add(seen, path))
+			return log_warning(
+				"%s is among the traces more than once, and counts each time",
+				source->path);
+	}
 }
 
 static int survey_all(struct trace_set *set)
@@ -85,6 +123,7 @@ static int survey_all(struct trace_set *set)
 			return err;
 		any_wanted |= source_at(set, i)->is_wanted;
 	}
+	leave_out_empty(set);
 	if (!any_wanted)
 		return log_error(-ESRCH,
 				 "no process has that pid or rank; 'gputrace report' lists them");
@@ -102,9 +141,10 @@ int trace_set_open(struct trace_set *set, char **paths, int count,
 				   .to = G_MAXUINT64,
 				   .mode = 0666 };
 	for (int i = 0; !err && i < count; i++)
-		err = trace_sources_add(set->inputs, paths[i]);
+		err = trace_sources_add(set->inputs, paths[i], &set->damaged);
 	if (err)
 		return err;
+	warn_of_repeats(set);
 	for (u32 i = 0; i < set->inputs->len; i++)
 		set->mode &= source_at(set, i)->status.st_mode | S_IRUSR | S_IWUSR;
 	/* A single pipe is read as it comes. */
@@ -140,7 +180,7 @@ static u64 earlier_by(u64 time, u64 offset)
 	return time == G_MAXUINT64 ? time : time - MIN(time, offset);
 }
 
-static int replay_trace(struct pass *pass, const struct origin *origin, int fd,
+static int replay_trace(struct pass *pass, struct origin *origin, int fd,
 			struct trace_reader *reader)
 {
 	const struct trace_visitor *visitor = pass->visitor;
@@ -168,9 +208,12 @@ static int replay_trace(struct pass *pass, const struct origin *origin, int fd,
 				     trace_find_window(fd, earlier_by(set->from, origin->offset_ns),
 						       earlier_by(set->to, origin->offset_ns),
 						       WINDOW_MARGIN_EVENTS));
+	if (visitor->holds_buffers_over)
+		filter_hold_buffers_over(filter);
+	origin->until_ns = set->to;
 	visitor->next_trace(visitor->sink.context, origin);
 	err = model_replay(reader, &replay);
-	filter_free(filter);
+	filter_free(filter, trace_reader_condition(reader)->end_time + replay.offset_ns);
 	return err;
 }
 
@@ -179,7 +222,7 @@ static bool was_stopped(const struct trace_visitor *visitor)
 	return visitor->error && *visitor->error;
 }
 
-static int replay_source(struct pass *pass, const struct trace_source *source)
+static int replay_source(struct pass *pass, struct trace_source *source)
 {
 	struct trace_reader *reader = NULL;
 	struct trace_version version;

@@ -16,12 +16,14 @@ struct trace_visitor {
 	void (*record)(void *context, const struct record *record);
 	struct event_sink sink;
 	bool keeps_clocks;
-	const int *error; /* optional: the replay ends when this is not 0 */
+	bool holds_buffers_over; /* into the selected time, as if they were made at its start */
+	const int *error;	 /* optional: the replay ends when this is not 0 */
 };
 
 struct trace_set {
 	GPtrArray *inputs; /* of struct trace_source */
 	struct selection selection;
+	u64 began;    /* on the timeline's clock, or 0 for a pipe that is read as it comes */
 	u64 from, to; /* what that comes to on the timeline's clock */
 	struct model_totals totals;
 	mode_t mode;  /* no more open than the traces */

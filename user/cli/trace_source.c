@@ -24,11 +24,10 @@ static int add_file(GPtrArray *sources, const char *path, const struct stat *sta
 }
 
 /* One that cannot be read is reported later, if its name is a trace's. */
-static bool is_current_trace(const char *path, const char *name, struct stat *status)
+static bool is_current_trace(const char *path, const char *name, struct stat *status, bool *damaged)
 {
 	struct input input;
-	bool is_trace;
-	int fd;
+	int fd, err;
 
 	if (*name == '.' || g_str_has_suffix(name, ".old") || stat(path, status) ||
 	    !S_ISREG(status->st_mode))
@@ -36,15 +35,21 @@ static bool is_current_trace(const char *path, const char *name, struct stat *st
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return g_str_has_suffix(name, ".bin");
-	is_trace = !input_open(&input, fd) && trace_has_signature(&input);
+	err = input_open(&input, fd);
 	close(fd);
-	if (!is_trace && g_str_has_suffix(name, ".bin"))
+	if (!err && !is_trace_stub(&input) && trace_has_signature(&input))
+		return true;
+	if (!err && g_str_has_suffix(name, ".bin")) {
+		bool is_empty = !status->st_size || is_trace_stub(&input);
+
 		log_warning("leaving out %s, which is %s", path,
-			    status->st_size ? "not a trace" : "empty");
-	return is_trace;
+			    is_empty ? "empty" : "not a trace");
+		*damaged |= is_empty;
+	}
+	return err && g_str_has_suffix(name, ".bin");
 }
 
-static int add_directory(GPtrArray *sources, const char *path)
+static int add_directory(GPtrArray *sources, const char *path, bool *damaged)
 {
 	struct dirent **entries;
 	int count = scandir(path, &entries, NULL, versionsort);
@@ -56,7 +61,7 @@ static int add_directory(GPtrArray *sources, const char *path)
 		g_autofree char *file = g_build_filename(path, entries[i]->d_name, NULL);
 		struct stat status;
 
-		if (is_current_trace(file, entries[i]->d_name, &status))
+		if (is_current_trace(file, entries[i]->d_name, &status, damaged))
 			add_file(sources, file, &status);
 		free(entries[i]);
 	}
@@ -69,13 +74,13 @@ static int add_directory(GPtrArray *sources, const char *path)
 	return 0;
 }
 
-int trace_sources_add(GPtrArray *sources, const char *path)
+int trace_sources_add(GPtrArray *sources, const char *path, bool *damaged)
 {
 	struct stat status;
 
 	if (is_standard_stream(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status))
 		return report_unreadable(path, -errno);
-	return S_ISDIR(status.st_mode) ? add_directory(sources, path) :
+	return S_ISDIR(status.st_mode) ? add_directory(sources, path, damaged) :
 					 add_file(sources, path, &status);
 }
 
@@ -159,7 +164,6 @@ static void note_session(struct trace_source *source, const struct record *recor
 		return;
 	source->host = g_strdup(record->session.host);
 	source->boot_id = g_strdup(record->session.boot_id);
-	source->began = record->time;
 	source->boot_realtime_ns =
 		record->session.realtime_ns - MIN(record->time, record->session.realtime_ns);
 	source->clock_error_ns = record->session.clock_error_ns;
@@ -172,8 +176,10 @@ static bool is_wanted(const struct survey *survey, u32 process)
 
 static void note_fault(struct survey *survey, u32 process, u64 time)
 {
-	if (is_wanted(survey, process))
-		survey->source->first_fault = MIN(survey->source->first_fault ?: time, time);
+	u64 *first = &survey->source->troubles[is_wanted(survey, process) ? TROUBLE_FAULT :
+									    TROUBLE_OTHERS_FAULT];
+
+	*first = MIN(*first ?: time, time);
 }
 
 static void note_snapshot(struct survey *survey, const struct record *record)
@@ -189,6 +195,8 @@ static void note_snapshot(struct survey *survey, const struct record *record)
 
 static void note_record(struct survey *survey, const struct record *record)
 {
+	/* The session's time, unless damage has taken that. */
+	survey->source->began = survey->source->began ?: MAX(record->time, 1);
 	switch (record->type) {
 	case RECORD_SESSION:
 		return note_session(survey->source, record);
@@ -242,8 +250,7 @@ int trace_source_survey(struct trace_source *source, const struct selection *sel
 			note_record(&survey, &record);
 	trace_reader_close(reader);
 	close(fd);
-	if (survey.hang && !source->first_fault)
-		source->first_hang = survey.hang_time;
+	source->troubles[TROUBLE_HANG] = survey.hang ? survey.hang_time : 0;
 	source->is_wanted = g_hash_table_size(wanted) || (!selection->pids && !selection->ranks);
 	return item < 0 ? report_unreadable(trace_source_name(source), item) : 0;
 }

@@ -9,6 +9,14 @@
 #include "model/selection.h"
 #include "trace/reader.h"
 
+/* What --around-fault prefers comes first. */
+enum trouble_kind {
+	TROUBLE_FAULT, /* in a process of the selection */
+	TROUBLE_HANG,
+	TROUBLE_OTHERS_FAULT,
+	TROUBLE_KINDS
+};
+
 struct trace_source {
 	char *path;
 	struct stat status;
@@ -16,19 +24,18 @@ struct trace_source {
 
 	char *host;
 	char *boot_id;
-	u64 began;
+	u64 began;	      /* or 0 if it has no records */
 	u64 boot_realtime_ns; /* the wall clock when its own was at 0, or 0 */
 	u64 clock_error_ns;
-	u64 rank;	 /* the first process's */
-	bool is_wanted;	 /* it has a process of the selection */
-	u64 first_fault; /* in such a process, or 0 */
-	u64 first_hang;
+	u64 rank;		     /* the first process's */
+	bool is_wanted;		     /* it has a process of the selection */
+	u64 troubles[TROUBLE_KINDS]; /* the time of the first, or 0 */
 
 	struct origin origin;
 };
 
-/* Adds the file at @path, or the traces in that directory. */
-int trace_sources_add(GPtrArray *sources, const char *path);
+/* Adds the file at @path, or the traces in that directory. An empty one there sets @damaged. */
+int trace_sources_add(GPtrArray *sources, const char *path, bool *damaged);
 void trace_source_free(void *source);
 
 /* Reads only as far as @selection makes it necessary. */

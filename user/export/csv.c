@@ -317,6 +317,7 @@ const struct export_format csv_format = {
 	.summary = "A directory of tables, as rocprofv3 writes them",
 	.contents = (const char *const[]){ KERNEL_TRACE, KERNEL_STATS, PARTIAL_KERNEL_STATS,
 					   COPY_TRACE, COPY_STATS, PARTIAL_COPY_STATS, NULL },
+	.signature = "\"",
 	.open_directory = csv_open,
 	.next_trace = csv_next_trace,
 	.write = csv_write,

@@ -18,6 +18,7 @@ struct export_format {
 	u64 viewer_bytes;  /* the largest file that the viewer opens, or 0 */
 	/* Of a directory: all the names in it that an earlier output may have, and then NULL */
 	const char *const *contents;
+	const char *signature; /* how each of those starts, if it is a file */
 
 	/* One of these returns the exporter that the others take. Write errors collect in @output.
 	 */

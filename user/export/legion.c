@@ -41,6 +41,7 @@ static void legion_next_trace(void *exporter, const struct origin *origin)
 	struct legion *legion = exporter;
 
 	end_trace(legion);
+	legion->instances.until = origin->until_ns;
 	panels_next_trace(&legion->archive.panels, origin);
 	legion->archive.caveats.uncertainty_ns = origin->uncertainty_ns;
 }
@@ -163,6 +164,7 @@ const struct export_format legion_format = {
 	.binary = true,
 	.contents = (const char *const[]){ "info", "summary_tile", "slot_tile", "slot_meta_tile",
 					   NULL },
+	.signature = "\x28\xb5\x2f\xfd", /* zstd's */
 	.open_directory = legion_open,
 	.write = legion_write,
 	.next_trace = legion_next_trace,

@@ -10,6 +10,7 @@
 #define LIVE_MAX 32768
 
 #define NOTE_NO_FREE  "its free is not in the trace"
+#define NOTE_CUT_OFF  "its free is not in the selected time"
 #define NOTE_NO_ALLOC "its allocation is not in the trace, or was not kept"
 #define NOTE_TOO_MANY "too many buffers were live to follow this one"
 
@@ -139,12 +140,14 @@ void instances_add(struct instances *instances, const struct event *event)
 static gboolean end_if_owned(void *entry, void *value, void *context)
 {
 	const struct ending *ending = context;
+	u64 until = ending->instances->until;
 	struct instance *instance = entry;
 
 	if (ending->pid && instance->pid != ending->pid)
 		return false;
 	while (instance)
-		instance = finish(ending->instances, instance, ending->time, NOTE_NO_FREE);
+		instance = finish(ending->instances, instance, MIN(ending->time, until),
+				  until == G_MAXUINT64 ? NOTE_NO_FREE : NOTE_CUT_OFF);
 	return true;
 }
 

@@ -7,6 +7,7 @@
 
 struct instances {
 	struct archive *archive;
+	u64 until; /* the end of the selected time */
 	GHashTable *live;
 	u32 count;
 };

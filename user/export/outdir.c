@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,14 +41,55 @@ static int clear_when_orphaned(int socket, int unused)
 	return 0;
 }
 
+static bool starts_with(const char *path, const char *signature)
+{
+	char start[16] = "";
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	ssize_t length = read(fd, start, sizeof(start) - 1);
+
+	close(fd);
+	return length > 0 && g_str_has_prefix(start, signature);
+}
+
+static int is_unnumbered(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	return walk->level && path[walk->base + strspn(path + walk->base, "0123456789_-")];
+}
+
+char *outdir_find_stranger(const char *path, const char *const *names, const char *signature)
+{
+	for (; *names; names++) {
+		g_autofree char *old = g_build_filename(path, *names, NULL);
+		struct stat status;
+
+		if (lstat(old, &status))
+			continue;
+		if (S_ISDIR(status.st_mode) ?
+			    nftw(old, is_unnumbered, OPEN_DIRECTORIES_MAX, FTW_PHYS) :
+			    !starts_with(old, signature))
+			return g_steal_pointer(&old);
+	}
+	return NULL;
+}
+
+/* The kernel resolves the rest: beyond a symbolic link, ".." is not what it seems. */
+static char *without_final_slashes(const char *path)
+{
+	size_t length = strlen(path);
+
+	while (length > 1 && path[length - 1] == '/')
+		length--;
+	return g_strndup(path, length);
+}
+
 int outdir_open(struct outdir *output, const char *path, mode_t mode)
 {
-	g_autofree char *whole = g_canonicalize_filename(path, NULL);
+	g_autofree char *whole = without_final_slashes(path);
 	g_autofree char *parent = g_path_get_dirname(whole);
 	struct stat status;
 	int err = stat(whole, &status) ? -errno : S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
 
-	if (err && err != -ENOENT)
+	if (err && (err != -ENOENT || !lstat(whole, &status)))
 		return err;
 	*output = (struct outdir){ .mode = mode, .existed = !err };
 	output->staging =
@@ -85,32 +127,36 @@ void outdir_write(struct outdir *output, const char *name, const void *data, siz
 	output->error = output->error ?: err;
 }
 
-static int move_in(const struct outdir *output, const char *const *obsolete)
+static int move(const char *from, const char *to, const char *name)
 {
-	g_autoptr(GDir) files = g_dir_open(output->staging, 0, NULL);
-	const char *name;
+	g_autofree char *old = g_build_filename(from, name, NULL);
+	g_autofree char *new = g_build_filename(to, name, NULL);
 
-	for (; obsolete && *obsolete; obsolete++) {
-		g_autofree char *old = g_build_filename(output->path, *obsolete, NULL);
-
-		remove_tree(old);
-	}
-	while (files && (name = g_dir_read_name(files))) {
-		g_autofree char *from = g_build_filename(output->staging, name, NULL);
-		g_autofree char *to = g_build_filename(output->path, name, NULL);
-
-		if (rename(from, to))
-			return -errno;
-	}
-	return files ? 0 : -EIO;
+	return rename(old, new) && errno != ENOENT ? -errno : 0;
 }
 
-int outdir_commit(struct outdir *output, const char *const *obsolete)
+/* Removing takes long, so the old files only step aside, and go with the staging directory. */
+static int move_in(const struct outdir *output, const char *const *names)
+{
+	g_autofree char *aside = g_build_filename(output->staging, ".old", NULL);
+	int err = mkdir(aside, 0700) ? -errno : 0;
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	for (; !err && *names; names++)
+		err = move(output->path, aside, *names) ?:
+							  move(output->staging, output->path, *names);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return err;
+}
+
+int outdir_commit(struct outdir *output, const char *const *names)
 {
 	int err = output->error;
 
 	if (!err && output->existed)
-		err = move_in(output, obsolete);
+		err = move_in(output, names);
 	else if (!err && rename(output->staging, output->path))
 		err = -errno;
 	outdir_discard(output);

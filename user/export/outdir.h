@@ -16,6 +16,12 @@ struct outdir {
 	int error; /* the first; whoever writes a file puts theirs here */
 };
 
+/*
+ * The first thing under one of @names in @path that we cannot have made, or NULL. Our files start
+ * with @signature, and our directories have only numbered entries. Free it with g_free().
+ */
+char *outdir_find_stranger(const char *path, const char *const *names, const char *signature);
+
 int outdir_open(struct outdir *output, const char *path, mode_t mode);
 
 /* Where to make that file now. It makes the directories in @name. Free it with g_free(). */
@@ -24,10 +30,10 @@ char *outdir_path(struct outdir *output, const char *name);
 void outdir_write(struct outdir *output, const char *name, const void *data, size_t size);
 
 /*
- * Either ends the use of @output. What a directory already held stays, but for that which has one
- * of the new names, or of those in @obsolete, which ends with NULL.
+ * Either ends the use of @output. What a directory already held stays, unless it is among @names,
+ * which has all that such an output may hold, and then NULL.
  */
-int outdir_commit(struct outdir *output, const char *const *obsolete);
+int outdir_commit(struct outdir *output, const char *const *names);
 void outdir_discard(struct outdir *output);
 
 #endif

@@ -53,6 +53,7 @@ static int open_file(struct outfile *output, const char *path)
 	} else if (exists && !S_ISREG(file.st_mode)) {
 		fd = open(path, O_WRONLY | O_CLOEXEC);
 	} else {
+		output->mode &= exists ? file.st_mode : output->mode;
 		/* Replace what a symbolic link points to, not the link. */
 		output->path = exists ? realpath(path, NULL) : g_strdup(path);
 		return output->path ? open_temporary(output) : -errno;

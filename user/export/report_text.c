@@ -29,7 +29,7 @@ static void add_troubles(struct page *page)
 	page_heading(page, "Faults and other trouble, which 'gputrace explain' diagnoses");
 	for (u32 i = 0; i < page_rows(page, digest->troubles); i++) {
 		const struct trouble_row *row = digest->troubles->pdata[i];
-		u64 start = digest->period.start;
+		u64 start = digest->began;
 
 		page_row(page);
 		page_right(page, "AT", "%s%s", row->time < start ? "-" : "",
@@ -90,9 +90,8 @@ static void add_spread(struct page *page, enum measure measure, const struct spr
 	page_right(page, "MEAN", "%s", figure_in_words(spread->mean, quantity).text);
 	page_right(page, "MOST (RANK)", "%s (%llu)", figure_in_words(spread->most, quantity).text,
 		   spread->most_rank);
-	page_right(page, "MOST/MEAN", spread->mean.value ? "%s%.2f" : "-",
-		   spread->most.estimated ? "~" : "",
-		   (double)spread->most.value / MAX(spread->mean.value, 1));
+	page_right(page, "MOST/MEAN", "%s%.2f", spread->most.estimated ? "~" : "",
+		   spread->most_over_mean);
 	page_left(page, "BOUNDS OF THE MOST", "%s", bounds_in_words(spread->most, quantity).text);
 }
 

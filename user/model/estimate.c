@@ -228,12 +228,18 @@ struct estimator estimator_start(struct timeline *timeline, size_t count)
 
 void estimator_place(struct estimator *estimator, size_t i)
 {
-	const struct packet_timing *timing = &estimator->timeline->timings[i];
+	struct packet_timing *timing = &estimator->timeline->timings[i];
 	struct queue *queue = estimator->timeline->queue;
+	bool stalled = queue->stalled_at && queue->stalled_at <= timing->interval.latest &&
+		       estimator->timeline->packets[i].index == queue->stalled_index;
 
+	if (stalled)
+		timing->inner.started_by = MIN(timing->inner.started_by, queue->stalled_at);
 	if (timing->interval.timing == TIMING_EXACT)
 		learn_duration(estimator, i);
 	else if (timing->inner.started_by != NEVER)
 		estimate(estimator, i);
+	if (stalled && timing->interval.timing == TIMING_ESTIMATED)
+		timing->interval.end = MAX(timing->interval.end, queue->stalled_at);
 	queue->busy_until = MAX(queue->busy_until, timing->interval.end);
 }

@@ -181,6 +181,10 @@ static void apply(struct model *model, const struct record *record)
 		return add_queue(model, record);
 	case RECORD_QUEUE_END:
 		return queues_end(model, record);
+	case RECORD_RING:
+		return queues_add_ring(model, record);
+	case RECORD_HELD_PACKET:
+		return queues_add_held_packet(model, record);
 	case RECORD_TRANSFER:
 		return operations_add_transfer(model, record);
 	case RECORD_COMPLETION:

@@ -16,6 +16,7 @@ struct origin {
 	/* How far its times may be from those of other hosts: 0 for one host, or all ones if
 	 * unknown */
 	u64 uncertainty_ns;
+	u64 until_ns; /* where the selected time ends on the timeline, or all ones */
 };
 
 #endif

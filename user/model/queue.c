@@ -167,6 +167,28 @@ void queues_add_progress(struct model *model, const struct record *record)
 		hold(model, queue, queue->samples, &sample, sizeof(sample));
 }
 
+void queues_add_ring(struct model *model, const struct record *record)
+{
+	model->stalled_queue = record->ring.flags & RING_STALLED ? record->ring.queue : 0;
+}
+
+void queues_add_held_packet(struct model *model, const struct record *record)
+{
+	const struct record_held_packet *held = &record->held_packet;
+	struct queue *queue = table_find(model->queues, model->stalled_queue, 0);
+	bool begun = held->flags & HELD_CONSUMED;
+
+	if (!queue)
+		return;
+	/* If it has finished, or the next is waiting for a signal, the stall is not its doing. */
+	if (begun || held->awaited)
+		queue->stalled_at = begun && !(held->flags & HELD_SIGNALLED) ? record->time : 0;
+	if (begun)
+		queue->stalled_index = held->index;
+	else
+		model->stalled_queue = 0;
+}
+
 void queues_end(struct model *model, const struct record *record)
 {
 	struct queue *queue = queue_of(model, record->queue_end.queue);

@@ -43,6 +43,11 @@ struct queue {
 	bool unsorted;
 	u64 judged_index; /* pace.c has seen the samples below this read index */
 
+	/* The last packet that the GPU had begun when the queue was found stalled, at this time or
+	 * 0 */
+	u64 stalled_index;
+	u64 stalled_at;
+
 	/* What the packets already delivered leave to the rest */
 	u64 next_index;
 	u64 some_running_at; /* certainly, the last of them ended no earlier */
@@ -88,6 +93,8 @@ void queues_define(struct model *model, const struct record_queue *record);
 void queues_add_packet(struct model *model, const struct record *record);
 void queues_add_doorbell(struct model *model, const struct record *record);
 void queues_add_progress(struct model *model, const struct record *record);
+void queues_add_ring(struct model *model, const struct record *record);
+void queues_add_held_packet(struct model *model, const struct record *record);
 void queues_end(struct model *model, const struct record *record);
 void queues_deliver(struct model *model, enum urgency urgency);
 void queue_free(void *queue);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "model/holdover.h"
 #include "model/selection.h"
 
 enum kernel_verdict {
@@ -11,8 +12,9 @@ struct filter {
 	const struct selection *selection;
 	u64 from, to;
 	struct event_sink sink;
-	GHashTable *pids; /* that are wanted */
-	GArray *verdicts; /* by kernel number */
+	GHashTable *pids;	   /* that are wanted */
+	GArray *verdicts;	   /* by kernel number */
+	struct holdover *holdover; /* until @from, if it is wanted */
 };
 
 void selection_clear(struct selection *selection)
@@ -58,17 +60,38 @@ struct filter *filter_new(const struct selection *selection, u64 from, u64 to,
 {
 	struct filter *filter = g_new(struct filter, 1);
 
-	*filter = (struct filter){ selection,
-				   from,
-				   to,
-				   sink,
-				   g_hash_table_new(NULL, NULL),
-				   g_array_new(false, true, sizeof(u8)) };
+	*filter = (struct filter){
+		.selection = selection,
+		.from = from,
+		.to = to,
+		.sink = sink,
+		.pids = g_hash_table_new(NULL, NULL),
+		.verdicts = g_array_new(false, true, sizeof(u8)),
+	};
 	return filter;
 }
 
-void filter_free(struct filter *filter)
+static void discard(void *context, const struct event *event)
 {
+}
+
+void filter_hold_buffers_over(struct filter *filter)
+{
+	if (filter->from && !filter->selection->kernels)
+		filter->holdover = holdover_new();
+}
+
+static void end_holdover(struct filter *filter)
+{
+	holdover_deliver(g_steal_pointer(&filter->holdover), filter->from, filter->sink);
+}
+
+void filter_free(struct filter *filter, u64 trace_end)
+{
+	if (filter->holdover && trace_end < filter->from)
+		filter->sink.deliver = discard;
+	if (filter->holdover)
+		end_holdover(filter);
 	g_hash_table_unref(filter->pids);
 	g_array_unref(filter->verdicts);
 	g_free(filter);
@@ -100,14 +123,12 @@ static bool has_wanted_gpu(const struct filter *filter, const struct event *even
 	return includes(gpus, event->gpu) || (event->gpu == NO_GPU && event->type > EVENT_FILL);
 }
 
-/* A '*' is common in the names themselves, so a part of one matches as it stands. */
 static bool name_matches(GPtrArray *patterns, const char *name)
 {
 	g_autofree char *valid = g_utf8_make_valid(name, -1);
 
 	for (u32 i = 0; i < patterns->len; i++)
-		if (strstr(name, patterns->pdata[i]) ||
-		    g_pattern_match_simple(patterns->pdata[i], valid))
+		if (g_pattern_match_simple(patterns->pdata[i], valid))
 			return true;
 	return false;
 }
@@ -167,8 +188,6 @@ static bool is_timely(const struct filter *filter, const struct event *event)
 
 static bool wants(struct filter *filter, const struct event *event)
 {
-	if (!has_wanted_process(filter, event) || !has_wanted_gpu(filter, event))
-		return false;
 	if (is_context(event->type))
 		return true;
 	if (filter->selection->kernels && !is_trouble(event->type) &&
@@ -181,6 +200,15 @@ void filter_deliver(void *context, const struct event *event)
 {
 	struct filter *filter = context;
 
+	if (!has_wanted_process(filter, event) || !has_wanted_gpu(filter, event))
+		return;
+	if (filter->holdover && (event->type == EVENT_ALLOC || event->type == EVENT_FREE ||
+				 event->type == EVENT_PROCESS_END)) {
+		if (event->record->time < filter->from)
+			holdover_add(filter->holdover, event);
+		else
+			end_holdover(filter);
+	}
 	if (wants(filter, event))
 		filter->sink.deliver(filter->sink.context, event);
 }

@@ -22,7 +22,7 @@ struct selection {
 	u64 around_fault_ns;
 	/* Of struct number_range, or NULL */
 	GArray *pids, *ranks, *gpus;
-	GPtrArray *kernels; /* of UTF-8 text, or NULL */
+	GPtrArray *kernels; /* of glob patterns in UTF-8, or NULL */
 };
 
 #define NO_RANK G_MAXUINT64
@@ -37,7 +37,9 @@ bool selection_wants_process(const struct selection *selection,
 /* Passes on the events of one trace that a selection wants, between two times on its clock. */
 struct filter *filter_new(const struct selection *selection, u64 from, u64 to,
 			  struct event_sink sink);
+/* For a viewer: see holdover.h. */
+void filter_hold_buffers_over(struct filter *filter);
 void filter_deliver(void *filter, const struct event *event);
-void filter_free(struct filter *filter);
+void filter_free(struct filter *filter, u64 trace_end);
 
 #endif

@@ -69,7 +69,8 @@ struct model {
 	GHashTable *queues;
 	GQueue queue_list;
 	struct queue *recent_queue;
-	GArray *timings; /* scratch space for one queue */
+	u32 stalled_queue; /* whose packets a snapshot is listing, or 0 */
+	GArray *timings;   /* scratch space for one queue */
 	size_t queue_bytes;
 
 	GHashTable *operations;

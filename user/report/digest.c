@@ -120,6 +120,7 @@ void digest_add_record(void *context, const struct record *record)
 
 	if (record->time > TIME_MAX)
 		return;
+	digest->began = digest->began ?: record->time;
 	trace->recorded.start = trace->recorded.start ?: record->time;
 	reach(trace, record->time);
 	/* The model delivers all its queues up to one time, between two records. */

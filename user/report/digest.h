@@ -156,6 +156,7 @@ struct spread {
 	bool known;
 	struct figure least, mean, most;
 	u64 least_rank, most_rank;
+	double most_over_mean;
 };
 
 /* A job step with several ranks */
@@ -206,6 +207,7 @@ struct digest {
 	u64 trouble_count;
 
 	u32 traces, hosts;
+	u64 began; /* what a time that a user gives counts from: unless set, the first record's */
 	struct period period;
 	struct blindness blind; /* unrecorded in every trace, and incomplete in any */
 	u32 faults_level_traces;

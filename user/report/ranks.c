@@ -44,7 +44,7 @@ static struct figure greater(struct figure a, struct figure b)
 static void add_rank(struct spread *spread, u64 rank, struct figure figure)
 {
 	if (!spread->known)
-		*spread = (struct spread){ true, figure, { 0 }, figure, rank, rank };
+		*spread = (struct spread){ true, figure, { 0 }, figure, rank, rank, 0 };
 	if (figure.value < spread->least.value)
 		spread->least_rank = rank;
 	if (figure.value > spread->most.value)
@@ -80,6 +80,7 @@ static struct spread spread_of(struct process_row **processes, u32 count, enum m
 	}
 	if (ranks < 2)
 		return (struct spread){ 0 };
+	spread.most_over_mean = (double)spread.most.value * ranks / MAX(spread.mean.value, 1);
 	spread.mean.value /= ranks;
 	spread.mean.low /= ranks;
 	if (spread.mean.high != UNBOUNDED)

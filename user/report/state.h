@@ -29,6 +29,7 @@ struct digest_state {
 	struct trace_state trace;
 	struct coverage_pool pool;
 	u32 stalled_snapshot;
+	u64 stalled_at;
 
 	struct kernel_state *kernels;
 	struct gpu_state *gpus;

@@ -63,15 +63,19 @@ void troubles_add_record(struct digest *digest, const struct record *record)
 	const struct process_row *process;
 
 	if (record->type == RECORD_RING) {
-		if (record->ring.flags & RING_STALLED)
-			digest->state->stalled_snapshot = record->ring.snapshot;
+		if (!(record->ring.flags & RING_STALLED))
+			return;
+		digest->state->stalled_snapshot = record->ring.snapshot;
+		digest->state->stalled_at =
+			record->time - MIN(record->ring.stalled_ns, record->time);
 		return;
 	}
 	if (snapshot->reason == SNAPSHOT_QUEUE_ERROR)
 		row.kind = "queue-error";
 	else if (snapshot->reason != SNAPSHOT_VM_FAULT &&
 		 snapshot->snapshot == digest->state->stalled_snapshot)
-		row.kind = "stall";
+		row = (struct trouble_row){ "stall", .time = digest->state->stalled_at,
+					    .gpu = NO_GPU };
 	process = processes_find_id(digest, snapshot->process);
 	if (!row.kind || (!process && digest->selects_processes))
 		return;
