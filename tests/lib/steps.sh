@@ -120,7 +120,7 @@ open_smi() {
 
 # cases PROGRAM PATTERN: those of a faulting program that match, as commands for each_case.
 cases() {
-	"$1" --list | grep -E "$2" | sed "s/^/$1 --case /"
+	"$1" --list | grep -E "$2" | sed "s|^|$1 --case |"
 }
 
 # Every case that fails by itself.
