@@ -26,6 +26,12 @@
 	"AMD_SERIALIZE_KERNEL=3 AMD_SERIALIZE_COPY=3 AMD_LOG_LEVEL=3 launch_cost " \
 	"--launches 200 --warm-up 50 >app.out 2>/dev/null"
 
+/* Its cgroup counts its helpers too. The target is at rest, so the probes see its first event. */
+#define ATTACH                                                                                   \
+	"start launch_cost; own=/sys/fs/cgroup/recorder$$; mkdir $own\n"                         \
+	"(echo 0 >$own/cgroup.procs; exec gputrace record -p $app) 2>record.err & recorder=$!\n" \
+	"await is_recording; awk '/^usage_usec/ { print $2 }' $own/cpu.stat >attach_us; finish"
+
 #define AGENT(level) "gputrace record --backend agent --level " level " -- launch_cost >app.out"
 
 static double last_figure(const char *name)
@@ -73,7 +79,7 @@ static double cost_with_empty_uprobe(void)
 int main(int argc, char **argv)
 {
 	double untraced[ROUNDS], traced[ROUNDS], empty[ROUNDS], counted[ROUNDS];
-	double to_empty[ROUNDS], to_counted[ROUNDS];
+	double to_empty[ROUNDS], to_counted[ROUNDS], attach[ROUNDS];
 	double faults[ROUNDS], serialised[ROUNDS], buffer[ROUNDS], buffer_added[ROUNDS];
 	double agent_faults[ROUNDS], agent[ROUNDS], agent_to_empty[ROUNDS], agent_buffer[ROUNDS];
 
@@ -92,6 +98,8 @@ int main(int argc, char **argv)
 		traced[i] = cost_of_timeline("start launch_cost; attach -v -p $app; finish") -
 			    untraced[i];
 		empty[i] = cost_with_empty_uprobe() - untraced[i];
+		cost_of_timeline(ATTACH);
+		attach[i] = g_ascii_strtod(run("cat attach_us").out, NULL) / 1000;
 		counted[i] = cost_of(BPFTRACE) - untraced[i];
 		to_empty[i] = traced[i] / empty[i];
 		to_counted[i] = traced[i] / counted[i];
@@ -117,5 +125,7 @@ int main(int argc, char **argv)
 	print_figure("Untraced", buffer, ROUNDS, 0, "");
 	print_figure("Added by gputrace, with stacks", buffer_added, ROUNDS, 0, "target 30,000");
 	print_figure("Added by the agent, with stacks", agent_buffer, ROUNDS, 0, "");
+	printf("\nMillion instructions\n");
+	print_figure("Attaching to a running process", attach, ROUNDS, 0, "target 500");
 	return 0;
 }

@@ -6,7 +6,7 @@ GPU_ARCH ?= gfx90a
 
 WORKLOAD_BUILD := $(BUILD)/tests/workloads
 WORKLOAD_FLAGS := -O1 -g
-HIP_WORKLOADS := launch solver fault launch_cost stream_time
+HIP_WORKLOADS := launch solver fault launch_cost stream_time restless
 HSA_WORKLOADS := queues memory late habits queues.so tool.so
 CODE_OBJECTS := $(patsubst %,$(WORKLOAD_BUILD)/%.hsaco,kernels many_kernels launch references)
 
