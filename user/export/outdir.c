@@ -10,7 +10,6 @@
 
 #include "export/outdir.h"
 #include "util/helper.h"
-#include "util/io.h"
 
 #define OPEN_DIRECTORIES_MAX 8
 
@@ -114,17 +113,6 @@ char *outdir_path(struct outdir *output, const char *name)
 	if (g_mkdir_with_parents(directory, directory_mode(output)))
 		output->error = output->error ?: -errno;
 	return path;
-}
-
-void outdir_write(struct outdir *output, const char *name, const void *data, size_t size)
-{
-	g_autofree char *path = outdir_path(output, name);
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, output->mode);
-	int err = fd < 0 ? -errno : write_all(fd, data, size);
-
-	if (fd >= 0 && close(fd) && !err)
-		err = -errno;
-	output->error = output->error ?: err;
 }
 
 static int move(const char *from, const char *to, const char *name)
