@@ -24,7 +24,7 @@
 static u64 clock_error_ns(void)
 {
 	struct ntptimeval clock;
-	int state = ntp_gettimex(&clock);
+	int state = ntp_gettime(&clock);
 
 	return state < 0 || state == TIME_ERROR ? 0 : MAX(clock.maxerror, 1) * NSEC_PER_USEC;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "capture/agent_setup.h"
@@ -10,7 +11,7 @@
 
 static int read_own_credentials(void *user)
 {
-	return process_credentials(gettid(), user);
+	return process_credentials(syscall(SYS_gettid), user);
 }
 
 /* Returns whether `record -- COMMAND` would choose the agent. */

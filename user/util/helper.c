@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +19,29 @@ enum {
 	SHARED_FD,
 	FIRST_CLOSED_FD
 };
+
+/* closefrom() needs glibc 2.34, and the system call Linux 5.9. */
+static void close_from(int first)
+{
+	struct dirent *entry;
+	DIR *open_fds;
+
+	if (!syscall(__NR_close_range, first, ~0U, 0))
+		return;
+	/* Which leaves room for the directory's. */
+	close(first);
+	open_fds = opendir("/proc/self/fd");
+	/* A helper that drops its privileges must not keep ours. */
+	if (!open_fds)
+		_exit(errno);
+	while ((entry = readdir(open_fds))) {
+		int fd = atoi(entry->d_name);
+
+		if (fd >= first && fd != dirfd(open_fds))
+			close(fd);
+	}
+	closedir(open_fds);
+}
 
 static void isolate(const char *name, int socket, int shared)
 {
@@ -33,7 +59,7 @@ static void isolate(const char *name, int socket, int shared)
 		dup2(null, fd);
 	dup2(socket, SOCKET_FD);
 	dup2(shared, SHARED_FD);
-	closefrom(FIRST_CLOSED_FD);
+	close_from(FIRST_CLOSED_FD);
 }
 
 pid_t helper_start(const char *name, int (*main)(int socket, int shared), int shared, int *socket)
