@@ -11,11 +11,12 @@ LIBRARIES := glib-2.0 json-c libbpf libcbor libdw libelf libtraceevent libzstd m
 DAEMON_LIBRARIES := inih libmicrohttpd libsystemd
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror)
 HARDENING := -fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+LIBRARY_INCLUDES = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(DAEMON_LIBRARIES)))
 PREPROCESS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuser -isystem $(BUILD)/generated \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(DAEMON_LIBRARIES))) $(CPPFLAGS)
+	$(LIBRARY_INCLUDES) $(CPPFLAGS)
 BPF_PREPROCESS = -target bpf -std=gnu11 -D__TARGET_ARCH_x86 -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
-LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -pthread -lm
+LIBS = $(shell pkg-config --libs $(LIBRARIES)) -liberty -pthread -ldl -lm $(LDLIBS)
 DAEMON_LIBS = $(shell pkg-config --libs $(DAEMON_LIBRARIES))
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -o $@ $^ $(LIBS)
 
@@ -31,7 +32,7 @@ AGENT_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard user/agent/*.[c
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETONS := $(BUILD)/generated/gputrace.skel.h $(BUILD)/generated/hook.skel.h
 
-.PHONY: all deps install uninstall clean FORCE
+.PHONY: all deps clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -107,23 +108,10 @@ $(BUILD)/user/capture/bpf.o $(BUILD)/user/capture/hooks.o: $(SKELETONS)
 deps:
 	scripts/setup build
 
-MANUALS := $(wildcard Documentation/man/*.1)
-
-install: all
-	install -Dm755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/gputrace scripts/gputrace-asm
-	install -Dm644 -t "$(DESTDIR)$(PREFIX)/lib/gputrace" $(AGENT)
-	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(MANUALS)
-	install -Dm755 -t "$(DESTDIR)$(PREFIX)/sbin" $(BUILD)/gputraced
-	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/man/man8" Documentation/man/gputraced.8
-
-uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/lib/gputrace/$(notdir $(AGENT))" \
-		"$(DESTDIR)$(PREFIX)/bin/gputrace" "$(DESTDIR)$(PREFIX)/bin/gputrace-asm" \
-		"$(DESTDIR)$(PREFIX)/sbin/gputraced" "$(DESTDIR)$(PREFIX)/share/man/man8/gputraced.8" \
-		$(foreach page,$(notdir $(MANUALS)),"$(DESTDIR)$(PREFIX)/share/man/man1/$(page)")
-
 clean:
 	rm -rf $(BUILD)
 
+include scripts/package/install.mk
+include scripts/package/package.mk
 include tests/build.mk
 -include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/bpf/*/*.d $(BUILD)/user/*/*.d $(BUILD)/tests/*/*.d)

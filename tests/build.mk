@@ -11,7 +11,7 @@ include tests/stacks/build.mk
 
 TEST_PREPROCESS := -Itests -isystem $(KSELFTEST)
 TEST_LIBRARY := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/lib/*.c))
-TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/host/*_test.c tests/guest/*_test.c))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard $(patsubst %,tests/%/*_test.c,host guest package)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*_bench.c))
 GUARD := $(BUILD)/tests/guard
 

@@ -77,6 +77,8 @@ TEST_F(command, install_honours_prefix_and_destdir)
 		     "./opt/g/bin/gputrace-asm\n"
 		     "./opt/g/lib/gputrace/libgputrace-agent.so\n"
 		     "./opt/g/sbin/gputraced\n"
+		     "./opt/g/share/bash-completion/completions/gputrace\n"
+		     "./opt/g/share/bash-completion/completions/gputraced\n"
 		     "./opt/g/share/man/man1/gputrace-asm.1\n"
 		     "./opt/g/share/man/man1/gputrace-code.1\n"
 		     "./opt/g/share/man/man1/gputrace-decode.1\n"
@@ -88,9 +90,10 @@ TEST_F(command, install_honours_prefix_and_destdir)
 		     "./opt/g/share/man/man1/gputrace-report.1\n"
 		     "./opt/g/share/man/man1/gputrace-top.1\n"
 		     "./opt/g/share/man/man1/gputrace.1\n"
-		     "./opt/g/share/man/man8/gputraced.8\n",
-		     run("cd 'a b'; find . -type f | LC_ALL=C sort").out);
-	EXPECT_STREQ("", run("%s uninstall >&2; find . -type f", make).out);
+		     "./opt/g/share/man/man8/gputraced.8\n"
+		     "./opt/g/share/zsh/site-functions/_gputrace\n",
+		     run("cd 'a b'; find . ! -type d | LC_ALL=C sort").out);
+	EXPECT_STREQ("", run("%s uninstall >&2; find . ! -type d", make).out);
 }
 
 TEST_F(command, manuals_have_every_option)
