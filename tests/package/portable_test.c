@@ -28,29 +28,32 @@ FIXTURE_TEARDOWN(portable)
 {
 }
 
+static void expect_fit_for_glibc_2_28(struct __test_metadata *_metadata, const char *file)
+{
+	struct result newest =
+		run("{ readelf -VW '%s' | grep -oE 'GLIBC_[^ )]+'; echo GLIBC_2.28; } | "
+		    "sort -V | tail -n 1",
+		    file);
+	struct result loaded =
+		run("LD_TRACE_LOADED_OBJECTS=1 LD_WARN=1 LD_BIND_NOW=1 " SYSROOT
+		    "/lib64/ld-2.28.so --inhibit-cache --library-path " SYSROOT
+		    "/lib64 \"$PWD/%s\" | grep -vF -e \"$PWD\" -e " SYSROOT " -e vdso",
+		    file);
+
+	EXPECT_STREQ("GLIBC_2.28\n", newest.out);
+	/* Every symbol is found, and no library comes from this machine. */
+	EXPECT_STREQ("", loaded.out);
+	EXPECT_STREQ("", loaded.err);
+}
+
 TEST_F_TIMEOUT(portable, nothing_needs_a_newer_glibc, TIMEOUT_S)
 {
 	char **files = g_strsplit(g_strchomp(run(ELF_FILES).out), "\n", -1);
 
 	ASSERT_TRUE(g_strv_contains((const char **)files,
 				    "./any path/lib/gputrace/libgputrace-agent.so"));
-	for (; *files; files++) {
-		struct result loaded =
-			run("LD_TRACE_LOADED_OBJECTS=1 LD_WARN=1 LD_BIND_NOW=1 " SYSROOT
-			    "/lib64/ld-2.28.so --inhibit-cache --library-path " SYSROOT
-			    "/lib64 \"$PWD/%s\" | grep -vF -e \"$PWD\" -e " SYSROOT " -e vdso",
-			    *files);
-
-		EXPECT_STREQ(
-			"GLIBC_2.28\n",
-			run("{ readelf -VW '%s' | grep -oE 'GLIBC_[^ ]+'; echo GLIBC_2.28; } | "
-			    "tr -d ')' | sort -V | tail -n 1",
-			    *files)
-				.out);
-		/* Every symbol is found, and no library comes from this machine. */
-		EXPECT_STREQ("", loaded.out);
-		EXPECT_STREQ("", loaded.err);
-	}
+	for (; *files; files++)
+		expect_fit_for_glibc_2_28(_metadata, *files);
 }
 
 /* The self-test loads the runtime and the agent into gputrace, so all three run on that glibc. */
