@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Finding the processes to trace and their runtimes, wherever they are. */
 #include "guest/guest.h"
+#include "lib/garbage.h"
 
 #define NOBODY "65534"
 
@@ -242,4 +243,9 @@ EMULATOR_TEST(unreadable_runtime_is_reported)
 	EXPECT_TRUE(ended_with(result, 1));
 	EXPECT_TRUE(contains(result.err, "runtime.so of pid"));
 	EXPECT_EQ(1, count_gaps(decode_trace("out.bin")));
+}
+
+EMULATOR_TEST(garbage_harms_only_its_own_trace)
+{
+	EXPECT_TRUE(survives_garbage("bpf"));
 }

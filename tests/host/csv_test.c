@@ -509,8 +509,8 @@ TEST_F_TIMEOUT(csv, register_counts_are_what_llvm_notes_rounded_up, 120)
 			    "-x cl -o k.hsaco -",
 			    15 + 9 * i, cases[i].last_register, cases[i].target),
 			0));
-		ASSERT_EQ(0, code_object_parse(worker, &user, open("k.hsaco", O_RDONLY), &summary,
-					       &table));
+		ASSERT_EQ(0, code_object_parse(worker, &user, open("k.hsaco", O_RDONLY), MiB,
+					       &summary, &table));
 		ASSERT_TRUE(kernel_table_next(table, &(u64){ 0 }, &kernel));
 
 		vgprs = rounded_up(noted("k.hsaco", "vgpr"), cases[i].granule);

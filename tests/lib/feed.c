@@ -10,10 +10,11 @@
 
 #define LOAD_ADDRESS 0x7e0000000000ULL
 #define DOORBELL     0x7d0000000000ULL
+#define FRAME	     0x7c0000000000ULL
 
 static void inspect(struct source *source, struct process *process, u32 detail)
 {
-	if (process_open(process))
+	if (process->user.uid == getuid() && process_open(process))
 		g_error("cannot read our own memory");
 }
 
@@ -33,13 +34,13 @@ void feed_event(struct feed *feed, void *event, enum event_kind kind, u32 detail
 {
 	feed->time += NSEC_PER_USEC;
 	*(struct event *)event = (struct event){
-		.time = feed->time, .tid = tid, .tgid = getpid(), .kind = kind, .detail = detail
+		.time = feed->time, .tid = tid, .tgid = feed->tgid, .kind = kind, .detail = detail
 	};
 	decoder_feed(feed->decoder, event);
 }
 
 /* By way of nm, which shares nothing with our parser. */
-static void load_code(struct feed *feed, const char *code)
+void feed_code(struct feed *feed, const char *code)
 {
 	char *path = g_strdup_printf("%s/tests/workloads/%s", g_getenv("BUILD"), code);
 	char **lines =
@@ -58,30 +59,63 @@ static void load_code(struct feed *feed, const char *code)
 	feed_event(feed, &loaded, EVENT_CODE, 0, 1);
 }
 
-struct feed *feed_start(const char *code, bool sees_returns)
+void feed_process(struct feed *feed, u32 tgid, u32 uid)
+{
+	struct process_event process = {
+		.pid = getpid(), .uid = uid, .gid = getgid(), .name = "fed"
+	};
+
+	feed->tgid = tgid;
+	feed_event(feed, &process, EVENT_PROCESS, PROCESS_EXECED, 1);
+}
+
+void feed_queue(struct feed *feed)
+{
+	struct queue_event found = { .address = (u64)&feed->queue, .queue = feed->queue };
+
+	feed_event(feed, &found, EVENT_QUEUE, 0, 1);
+}
+
+static struct feed *open_with(struct feed *feed, const char *code, struct decoder_options options)
+{
+	options.backend = "test";
+	options.worker = feed->worker;
+	feed->decoder = decoder_new(&feed->source, feed->writer, &options);
+	feed->time = now_ns();
+	feed->queue = (struct hsa_queue){ .ring = (u64)feed->ring,
+					  .doorbell = DOORBELL,
+					  .slots = FED_SLOTS };
+	feed_process(feed, getpid(), getuid());
+	feed_code(feed, code);
+	feed_queue(feed);
+	return feed;
+}
+
+static struct feed *feed_new(bool sees_returns)
 {
 	struct feed *feed = aligned_alloc(_Alignof(struct feed), sizeof(*feed));
-	struct process_event process = { .pid = getpid(), .uid = getuid(), .name = "fed" };
-	struct queue_event found;
 
 	*feed = (struct feed){ .source = { inspect, forget, set_plain, set_ring, sees_returns,
 					   NULL } };
 	if (worker_start(&feed->worker))
 		g_error("cannot start the worker");
-	feed->writer = create_trace("out.bin");
-	feed->decoder =
-		decoder_new(&feed->source, feed->writer,
-			    &(struct decoder_options){ .backend = "test", .worker = feed->worker });
-	feed->time = now_ns();
-	feed_event(feed, &process, EVENT_PROCESS, PROCESS_EXECED, 1);
-	load_code(feed, code);
-
-	feed->queue = (struct hsa_queue){ .ring = (u64)feed->ring,
-					  .doorbell = DOORBELL,
-					  .slots = FED_SLOTS };
-	found = (struct queue_event){ .address = (u64)&feed->queue, .queue = feed->queue };
-	feed_event(feed, &found, EVENT_QUEUE, 0, 1);
 	return feed;
+}
+
+struct feed *feed_start(const char *code, bool sees_returns)
+{
+	struct feed *feed = feed_new(sees_returns);
+
+	feed->writer = create_trace("out.bin");
+	return open_with(feed, code, (struct decoder_options){ 0 });
+}
+
+struct feed *feed_open(const char *code, trace_maker *make_trace, struct decoder_options options)
+{
+	struct feed *feed = feed_new(true);
+
+	feed->writer = make_trace("out.bin");
+	return open_with(feed, code, options);
 }
 
 void feed_finish(struct feed *feed)
@@ -97,6 +131,21 @@ void feed_packet(struct feed *feed, u32 tid, u64 index, u32 detail, struct aql_p
 	struct packet_event seen = { .doorbell = DOORBELL, .index = index, .packet = packet };
 
 	feed_event(feed, &seen, EVENT_PACKET, detail, tid);
+}
+
+void feed_call(struct feed *feed, u32 tid, enum api api, u64 first, u64 second, u64 result)
+{
+	struct call_event call = { .frame = FRAME, .arguments = { first, second, FRAME, FRAME } };
+	u64 storage[sizeof(struct peek_event) / sizeof(u64) + 1];
+	struct peek_event *stored = (void *)storage;
+
+	feed_event(feed, &call, EVENT_CALL, api, tid);
+	if (!result)
+		return;
+	stored->address = FRAME;
+	memcpy(stored->bytes, &result, sizeof(result));
+	feed_event(feed, stored, EVENT_PEEK, sizeof(result), tid);
+	feed_event(feed, &(struct return_event){ .frame = FRAME }, EVENT_RETURN, 0, tid);
 }
 
 void feed_sample(struct feed *feed)

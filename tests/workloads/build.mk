@@ -7,7 +7,7 @@ GPU_ARCH ?= gfx90a
 WORKLOAD_BUILD := $(BUILD)/tests/workloads
 WORKLOAD_FLAGS := -O1 -g
 HIP_WORKLOADS := launch solver fault launch_cost stream_time
-HSA_WORKLOADS := queues memory late habits queues.so tool.so
+HSA_WORKLOADS := queues memory late habits garbage queues.so tool.so
 CODE_OBJECTS := $(patsubst %,$(WORKLOAD_BUILD)/%.hsaco,kernels many_kernels launch references)
 
 # DT_RPATH, unlike DT_RUNPATH, also serves the libraries that the runtime needs or loads.
@@ -97,6 +97,9 @@ $(BUILD)/tests/rocm-$(1)/memory: $(call objects_for,$(1),memory platform workloa
 	$$(call link_workload,$$(ROCM_LINK_$(1)) -lhsa-runtime64)
 
 $(BUILD)/tests/rocm-$(1)/habits: $(call objects_for,$(1),habits platform workload)
+	$$(call link_workload,$$(ROCM_LINK_$(1)) -lhsa-runtime64)
+
+$(BUILD)/tests/rocm-$(1)/garbage: $(call objects_for,$(1),garbage platform workload)
 	$$(call link_workload,$$(ROCM_LINK_$(1)) -lhsa-runtime64)
 
 $(BUILD)/tests/rocm-$(1)/tool.so: $(call objects_for,$(1),tool)

@@ -14,9 +14,16 @@
 #include "util/parcel.h"
 #include "util/proc.h"
 
-#define CALLERS_MAX    256
-#define CALLER_WAIT_NS (10 * NSEC_PER_SEC)
-#define ROLL_CALL_NS   (10 * NSEC_PER_MSEC)
+#define CALLERS_MAX 256
+/* An agent speaks as soon as it connects, so few are ever silent. */
+#define SILENT_MAX	   (CALLERS_MAX / 2)
+#define SILENT_PER_PROCESS 16
+/* For how many rounds on end new callers may hold up the rest */
+#define CALLING_ROUNDS_MAX 16
+#define RESIDENTS_MAX	   4096
+#define COMPLAINTS_MAX	   128
+#define CALLER_WAIT_NS	   (10 * NSEC_PER_SEC)
+#define ROLL_CALL_NS	   (10 * NSEC_PER_MSEC)
 
 /* A connection whose message has not been read */
 struct caller {
@@ -36,6 +43,8 @@ struct agents {
 	GArray *callers;
 	GHashTable *residents; /* by pid */
 	u64 roll_called;
+	u32 calling_rounds;
+	u32 complaints;
 	int expected_signal;
 };
 
@@ -164,6 +173,10 @@ static int welcome(struct agents *agents, const struct ucred *peer,
 
 	if (err)
 		return err;
+	if (!resident && g_hash_table_size(agents->residents) >= RESIDENTS_MAX) {
+		channel_unmap(&channel);
+		return -EUSERS;
+	}
 	/* It may have called exec. */
 	if (resident)
 		end_if_gone(agents, resident);
@@ -196,25 +209,41 @@ static void answer(struct agents *agents, const struct caller *caller,
 		replacements_answer(agents->replacements, resident->process, message,
 				    caller->socket);
 	}
-	if (err) {
+	if (err && agents->complaints == COMPLAINTS_MAX) {
+		decoder_count_lost(agents->decoder, "budget", 1);
+	} else if (err) {
 		g_autofree char *detail = g_strdup_printf(
 			"cannot serve that of pid %d (%s), so it will go unseen; check ulimit -n and -v, and that one gputrace records it",
 			caller->peer.pid, g_strerror(-err));
 
+		agents->complaints++;
 		decoder_report_gap(agents->decoder, NULL, "agent", detail);
 	}
 }
 
-/* Returns whether it is done with. */
-static bool serve(struct agents *agents, const struct caller *caller)
+/* The callers before that one are all silent too. */
+static bool may_stay_silent(const struct agents *agents, u32 position)
 {
+	const struct caller *callers = (void *)agents->callers->data;
+	u32 own = 0;
+
+	for (u32 i = 0; i < position; i++)
+		own += callers[i].peer.pid == callers[position].peer.pid;
+	return position < SILENT_MAX && own < SILENT_PER_PROCESS &&
+	       now_ns() - callers[position].since <= CALLER_WAIT_NS;
+}
+
+/* Returns whether it is done with. */
+static bool serve(struct agents *agents, u32 position)
+{
+	const struct caller *caller = &g_array_index(agents->callers, struct caller, position);
 	int descriptors[AGENT_DESCRIPTORS_MAX];
 	struct agent_message message = { 0 };
 	ssize_t length = parcel_receive(caller->socket, &message, sizeof(message), descriptors,
 					ARRAY_SIZE(descriptors));
 
 	if (length == -EAGAIN)
-		return now_ns() - caller->since > CALLER_WAIT_NS;
+		return !may_stay_silent(agents, position);
 	if (length > 0)
 		answer(agents, caller, &message, descriptors);
 	for (size_t i = 0; i < ARRAY_SIZE(descriptors); i++)
@@ -254,15 +283,18 @@ bool agents_drain(struct agents *agents)
 {
 	g_autoptr(GList) residents = NULL;
 	bool complete = true, roll_call = now_ns() - agents->roll_called >= ROLL_CALL_NS;
+	u32 silent;
 
 	/* A caller is served a round after it came, when BPF has told of its process. */
 	for (u32 i = 0; i < agents->callers->len;) {
-		if (serve(agents, &g_array_index(agents->callers, struct caller, i)))
+		if (serve(agents, i))
 			g_array_remove_index(agents->callers, i);
 		else
 			i++;
 	}
+	silent = agents->callers->len;
 	accept_callers(agents);
+	agents->calling_rounds = agents->callers->len > silent ? agents->calling_rounds + 1 : 0;
 	residents = g_hash_table_get_values(agents->residents);
 	for (GList *link = residents; link; link = link->next) {
 		complete &= resident_drain(link->data, false);
@@ -271,7 +303,7 @@ bool agents_drain(struct agents *agents)
 	}
 	if (roll_call)
 		agents->roll_called = now_ns();
-	return complete && !agents->callers->len;
+	return complete && (!agents->calling_rounds || agents->calling_rounds > CALLING_ROUNDS_MAX);
 }
 
 static void keep_vigil(void *pid, void *resident, void *unused)

@@ -5,6 +5,8 @@
 /* The runtime cuts small buffers from blocks of this size, and gives a larger one its own. */
 #define FRAGMENT_BLOCK_BYTES (2 * MiB)
 #define ORIGINS		     (BUFFER_FOUND + 1)
+/* Of agents or attributes in one call */
+#define LIST_ENTRIES_MAX 4096
 
 struct buffer {
 	struct record_buffer record;
@@ -29,7 +31,7 @@ static void free_chain(void *address, void *newest, void *unused)
 {
 	for (struct buffer *buffer = newest, *older; buffer; buffer = older) {
 		older = buffer->older;
-		g_free(buffer);
+		budget_free(buffer);
 	}
 }
 
@@ -50,15 +52,17 @@ static struct buffer *find(struct process *process, enum buffer_origin origin, u
 static void add(struct process *process, u32 tid, u64 time, struct record_buffer description)
 {
 	struct record record = { .type = RECORD_ALLOC, .time = time, .buffer = description };
-	struct buffer *buffer = g_new(struct buffer, 1);
+	struct buffer *buffer = budget_alloc(process, EXPENSE_BUFFERS, sizeof(*buffer));
 
 	record.buffer.process = process->id;
 	record.buffer.tid = tid;
+	emit(process->decoder, &record);
+	if (!buffer)
+		return;
 	*buffer = (struct buffer){ record.buffer,
 				   find(process, description.origin, description.address) };
 	g_hash_table_insert(process->buffers->by_origin[description.origin],
 			    as_key(description.address), buffer);
-	emit(process->decoder, &record);
 }
 
 void buffer_found(struct process *process, u64 address, u64 bytes, struct memory memory)
@@ -106,7 +110,7 @@ void buffer_locked(struct call *call)
 /* Where an import lies, if the driver did not say so during the call. */
 static struct memory mapped_memory(struct process *process, u64 address)
 {
-	g_autoptr(GArray) maps = maps_read(process->identity.pid);
+	g_autoptr(GArray) maps = process_maps(process);
 	const struct mapping *mapping = maps_find(maps, address);
 	u32 minor = mapping ? mapping_render_minor(mapping) : 0;
 	u32 gpu = topology_gpu_of_render_node(&process->decoder->topology, minor);
@@ -120,7 +124,7 @@ static void acquire_foreign(struct call *call, enum buffer_origin origin, u64 ad
 
 	if (memory.kind == MEMORY_UNKNOWN)
 		memory = mapped_memory(call->process, address);
-	placement_add(call->process->placement, address, bytes, memory, 0);
+	placement_add(call->process, address, bytes, memory, 0);
 	acquire(call, origin, memory, address, bytes, 0);
 }
 
@@ -137,6 +141,7 @@ static void record_agents(struct call *call, u64 agents, u32 count, u64 address,
 {
 	u64 agent;
 
+	count = call_list_length(call, count, LIST_ENTRIES_MAX);
 	for (u32 i = 0;
 	     i < count && call_read(call, agents + i * sizeof(agent), &agent, sizeof(agent)); i++)
 		record_access(call, (struct record_access){
@@ -199,7 +204,7 @@ void buffer_mapped(struct call *call)
 	struct memory memory =
 		handle ? handle->record.memory : (struct memory){ MEMORY_UNKNOWN, 0 };
 
-	placement_add(call->process->placement, arg[0], arg[1], memory, 0);
+	placement_add(call->process, arg[0], arg[1], memory, 0);
 	acquire(call, BUFFER_MAPPED, memory, arg[0], arg[1], arg[3]);
 }
 
@@ -219,7 +224,8 @@ static void record_free(struct call *call, struct record_buffer description)
 static u64 release(struct call *call, enum buffer_origin origin, u64 address)
 {
 	GHashTable *table = call->process->buffers->by_origin[origin];
-	g_autofree struct buffer *buffer = find(call->process, origin, address);
+	struct buffer *buffer = find(call->process, origin, address);
+	u64 bytes;
 
 	if (!buffer)
 		return 0;
@@ -232,7 +238,9 @@ static u64 release(struct call *call, enum buffer_origin origin, u64 address)
 		if (origin == BUFFER_IPC || origin == BUFFER_INTEROP || origin >= BUFFER_MAPPED)
 			placement_remove(call->process->placement, address, buffer->record.bytes);
 	}
-	return MAX(buffer->record.bytes, 1);
+	bytes = MAX(buffer->record.bytes, 1);
+	budget_free(buffer);
+	return bytes;
 }
 
 static bool release_related(struct call *call, enum buffer_origin origin, u64 address)
@@ -298,10 +306,11 @@ void access_exported(struct call *call)
 static void record_pairs(struct call *call, enum access_kind kind)
 {
 	const u64 *arg = call->argument;
+	u64 count = call_list_length(call, arg[3], LIST_ENTRIES_MAX);
 	struct hsa_pair pair;
 
 	for (u64 i = 0;
-	     i < arg[3] && call_read(call, arg[2] + i * sizeof(pair), &pair, sizeof(pair)); i++) {
+	     i < count && call_read(call, arg[2] + i * sizeof(pair), &pair, sizeof(pair)); i++) {
 		struct record_access access = { .kind = kind, .address = arg[0], .bytes = arg[1] };
 		bool names_agent = kind == ACCESS_MAPPING || pair.key == SVM_PREFERRED_LOCATION ||
 				   pair.key >= SVM_AGENT_ACCESSIBLE;
@@ -331,7 +340,7 @@ void access_attributes_set(struct call *call)
 
 	if (placement_find(call->process, address).kind != MEMORY_MANAGED) {
 		release(call, BUFFER_MANAGED, address);
-		placement_add(call->process->placement, address, bytes, managed, 0);
+		placement_add(call->process, address, bytes, managed, 0);
 		acquire(call, BUFFER_MANAGED, managed, address, bytes, 0);
 	}
 	record_pairs(call, ACCESS_ATTRIBUTE);

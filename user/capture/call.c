@@ -8,10 +8,13 @@
 #include "capture/ring.h"
 #include "capture/signal.h"
 #include "capture/transfer.h"
+#include "util/clock.h"
 
 #define PEEKS_MAX   2048
 #define NESTING_MAX 64
 #define AGENTS_MAX  4096
+/* A call that brings less memory than this cannot take long, and is not timed. */
+#define HEAVY_CALL_BYTES (2 * KiB)
 /* A copy call that lasts this long has evidently been accepted. */
 #define OPEN_TRANSFER_NS (100 * NSEC_PER_MSEC)
 
@@ -110,13 +113,19 @@ bool call_has_return(enum api api)
 	return handlers[api].accepted || handlers[api].succeeded || handlers[api].returned;
 }
 
-static void keep_peek(struct thread *thread, u64 address, const void *bytes, u32 length)
+static void keep_peek(struct process *process, struct thread *thread, u64 address,
+		      const void *bytes, u32 length)
 {
 	struct peek_event *peek;
 
 	if (thread->peeks->len >= PEEKS_MAX)
 		g_ptr_array_set_size(thread->peeks, 0);
-	peek = g_malloc(sizeof(*peek) + length);
+	peek = budget_alloc(process, EXPENSE_CALLS, sizeof(*peek) + length);
+	/* An older copy must not stand in for it. */
+	if (!peek) {
+		g_ptr_array_set_size(thread->peeks, 0);
+		return;
+	}
 	peek->event.detail = length;
 	peek->address = address;
 	memcpy(peek->bytes, bytes, length);
@@ -136,7 +145,7 @@ void call_peeked(struct process *process, struct thread *thread, const struct pe
 	if (peek->event.kind == EVENT_AGENT)
 		learn_agent(process, peek->address, peek->bytes);
 	else
-		keep_peek(thread, peek->address, peek->bytes, peek->event.detail);
+		keep_peek(process, thread, peek->address, peek->bytes, peek->event.detail);
 }
 
 void call_signal_seen(struct process *process, struct thread *thread,
@@ -146,16 +155,35 @@ void call_signal_seen(struct process *process, struct thread *thread,
 
 	signal_observed(process, seen->handle, &seen->signal, time, submitted);
 	if (submitted)
-		keep_peek(thread, seen->handle, &seen->signal, sizeof(seen->signal));
+		keep_peek(process, thread, seen->handle, &seen->signal, sizeof(seen->signal));
 }
 
 static void take_peeks(struct call *call)
 {
 	GPtrArray *peeks = call->thread->peeks;
 
-	for (u32 i = 0; i < peeks->len; i++)
-		g_ptr_array_add(call->peeks, g_steal_pointer(&peeks->pdata[i]));
+	for (u32 i = 0; i < peeks->len; i++) {
+		struct peek_event *peek = g_steal_pointer(&peeks->pdata[i]);
+
+		call->peeked_bytes += sizeof(*peek) + peek->event.detail;
+		g_ptr_array_add(call->peeks, peek);
+	}
 	g_ptr_array_set_size(peeks, 0);
+}
+
+static void handle(struct call *call, call_handler *handler)
+{
+	u64 began;
+
+	if (!handler)
+		return;
+	if (call->peeked_bytes < HEAVY_CALL_BYTES)
+		return handler(call);
+	if (!budget_allows(call->process, EXPENSE_CALLS))
+		return process_count_lost(call->process, "unreadable calls", 1);
+	began = now_ns();
+	handler(call);
+	budget_spend(call->process, EXPENSE_CALLS, began, true);
 }
 
 static void close_transfer(struct call *call, bool accepted)
@@ -165,14 +193,14 @@ static void close_transfer(struct call *call, bool accepted)
 	g_queue_unlink(&call->process->decoder->open_transfers, &call->open_link);
 	call->open_link.data = NULL;
 	if (accepted)
-		handlers[call->api].accepted(call);
+		handle(call, handlers[call->api].accepted);
 }
 
 static void call_free(struct call *call)
 {
 	close_transfer(call, true);
 	g_ptr_array_unref(call->peeks);
-	g_free(call);
+	budget_free(call);
 }
 
 /* The stack grows down, so a call at or below @frame has ended, even if we missed that. */
@@ -198,20 +226,24 @@ void call_entered(struct process *process, struct thread *thread, const struct c
 	struct call *call;
 
 	abandon_up_to(thread, event->frame);
-	call = g_new(struct call, 1);
+	call = budget_alloc(process, EXPENSE_CALLS, sizeof(*call));
+	if (!call) {
+		g_ptr_array_set_size(thread->peeks, 0);
+		return process_count_lost(
+			process, api_is_for_timeline(event->event.detail) ? "calls" : "state", 1);
+	}
 	*call = (struct call){ .process = process,
 			       .thread = thread,
 			       .api = event->event.detail,
 			       .entered = time,
 			       .frame = event->frame,
-			       .peeks = g_ptr_array_new_with_free_func(g_free) };
+			       .peeks = g_ptr_array_new_with_free_func(budget_free) };
 	memcpy(call->argument, event->arguments, sizeof(call->argument));
 	call->stack = api_has_stack(call->api) ? thread->stack : 0;
 	thread->stack = 0;
 	take_peeks(call);
 	thread->driver_memory = (struct memory){ MEMORY_UNKNOWN, 0 };
-	if (handler->entered)
-		handler->entered(call);
+	handle(call, handler->entered);
 	if (handler->accepted) {
 		call->open_link.data = call;
 		g_queue_push_tail_link(&decoder->open_transfers, &call->open_link);
@@ -239,10 +271,9 @@ void call_returned(struct process *process, struct thread *thread, const struct 
 	call->returned = time;
 	call->value = event->value;
 	close_transfer(call, success);
-	if (success && handlers[call->api].succeeded)
-		handlers[call->api].succeeded(call);
-	if (handlers[call->api].returned)
-		handlers[call->api].returned(call);
+	if (success)
+		handle(call, handlers[call->api].succeeded);
+	handle(call, handlers[call->api].returned);
 	call_free(call);
 }
 
@@ -294,7 +325,7 @@ bool call_read(struct call *call, u64 address, void *buffer, u64 size)
 {
 	if (gather(call, address, buffer, size))
 		return true;
-	decoder_count_lost(call->process->decoder, "unreadable calls", 1);
+	process_count_lost(call->process, "unreadable calls", 1);
 	return false;
 }
 
@@ -307,6 +338,12 @@ GBytes *call_bytes(struct call *call, u64 address, u64 size)
 	bytes = g_malloc(size);
 	gather(call, address, bytes, size);
 	return g_bytes_new_take(bytes, size);
+}
+
+u64 call_list_length(struct call *call, u64 count, u64 limit)
+{
+	process_count_lost(call->process, "unreadable calls", count > limit);
+	return MIN(count, limit);
 }
 
 char *call_text(struct call *call, u64 address)

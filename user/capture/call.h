@@ -18,6 +18,7 @@ struct call {
 	/* Private */
 	u64 frame;
 	GPtrArray *peeks;
+	u64 peeked_bytes;
 	GList open_link;
 };
 
@@ -43,6 +44,8 @@ u64 calls_oldest_unwritten(struct decoder *decoder, u64 drained);
 bool call_read(struct call *call, u64 address, void *buffer, u64 size);
 /* Likewise, but NULL is no loss. */
 GBytes *call_bytes(struct call *call, u64 address, u64 size);
+/* How many of a list's @count entries to read. A longer one than @limit counts as a loss. */
+u64 call_list_length(struct call *call, u64 count, u64 limit);
 char *call_text(struct call *call, u64 address);
 /* 0 for a CPU. */
 u32 process_agent_gpu(struct process *process, u64 agent);

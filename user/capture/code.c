@@ -5,13 +5,19 @@
 #include "capture/code.h"
 #include "capture/image.h"
 #include "capture/placement.h"
+#include "util/clock.h"
 #include "util/range_map.h"
 
 #define LOADER_NODES_MAX 65536
-#define LOADS_PER_SWEEP	 256
+#define UNLOADED_MAX	 256
 #define RELIST_NS	 (10 * NSEC_PER_MSEC)
+/* For each node of a long list, which takes a hundredth of that to read */
+#define RELIST_NODE_NS (100 * NSEC_PER_USEC)
+/* A kernel in a hash table */
+#define ENTRY_BYTES 48
 
-/* It stays after it is unloaded, until its addresses are reused: packets may yet name it. */
+/* It stays after it is unloaded, until its addresses are reused or many more have gone: packets may
+ * yet name it. */
 struct code_object {
 	struct range range;
 	u32 id;
@@ -19,12 +25,17 @@ struct code_object {
 	u64 executable; /* 0 if we did not see it loaded */
 	char *uri;
 	struct image *image;
+	struct process *process;
+	GList unloaded_link;
 };
 
 struct code {
 	GTree *objects;
 	GHashTable *kernels; /* by kernel object */
 	u64 listed;	     /* when the loader's list was last read */
+	u32 listed_nodes;
+	u32 found; /* loaded objects whose executable is not known */
+	GQueue unloaded;
 };
 
 static void object_free(void *entry)
@@ -32,9 +43,11 @@ static void object_free(void *entry)
 	struct code_object *object = entry;
 
 	if (object->image)
-		object->image->users--;
+		image_put(object->process->decoder->images, object->image);
+	if (object->unloaded)
+		g_queue_unlink(&object->process->code->unloaded, &object->unloaded_link);
 	g_free(object->uri);
-	g_free(object);
+	budget_free(object);
 }
 
 struct code *code_new(void)
@@ -69,14 +82,26 @@ static void unload(struct process *process, struct code_object *object, u64 time
 		u64 address =
 			object->range.start + g_array_index(kernels, struct kernel, i).descriptor;
 
-		if (g_hash_table_remove(process->code->kernels, as_key(address)))
+		/* Past the object, the address may be another's. */
+		if (address >= object->range.start && address <= object->range.last &&
+		    g_hash_table_remove(process->code->kernels, as_key(address))) {
 			set_plain(process, address, false);
+			budget_shrink(object, ENTRY_BYTES);
+		}
 	}
 	if (object->unloaded)
 		return;
 	object->unloaded = true;
+	process->code->found -= !object->executable;
+	g_queue_push_tail_link(&process->code->unloaded, &object->unloaded_link);
 	record.code_unload = (struct record_code_unload){ object->id, stack };
 	emit(process->decoder, &record);
+}
+
+static void forget(struct process *process, struct code_object *object, u64 time)
+{
+	unload(process, object, time, 0);
+	g_tree_remove(process->code->objects, object);
 }
 
 static u64 uri_number(const char *uri, const char *name)
@@ -124,44 +149,80 @@ static struct code_object *object_at(struct process *process, u64 address)
 	return range_map_find(process->code->objects, range_of(address, 1));
 }
 
-static struct code_object *load(struct process *process, struct thread *thread, u64 load_address,
-				const char *uri, u64 time, bool before_attach)
+/* NULL if there is no room for it. It displaces what was at its addresses either way. */
+static struct code_object *place(struct process *process, const struct code_event *loaded,
+				 struct image *image, u64 time)
 {
-	struct record record = { .type = RECORD_CODE_OBJECT, .time = time };
-	struct code_object *object = g_new0(struct code_object, 1), *old;
-	const struct call *freeze = thread ? g_queue_peek_head(&thread->calls) : NULL;
-	struct image *image = find_image(process, thread, uri, load_address);
+	struct range range = range_of(loaded->load_delta, image ? image->load_bytes : 1);
+	struct code *code = process->code;
+	struct code_object *object;
 
-	object->range = range_of(load_address, image ? image->load_bytes : 1);
-	object->id = ++process->decoder->last_code_object;
-	object->uri = g_strdup(uri);
-	object->image = image;
-	if (image)
-		image->users++;
-	while ((old = range_map_find(process->code->objects, object->range))) {
-		unload(process, old, time, 0);
-		g_tree_remove(process->code->objects, old);
+	while ((object = range_map_find(code->objects, range)))
+		forget(process, object, time);
+	while (code->unloaded.length > UNLOADED_MAX)
+		forget(process, code->unloaded.head->data, time);
+	object = budget_alloc(process, EXPENSE_CODE, sizeof(*object));
+	if (!object || !budget_grow(process, object, strlen(loaded->uri))) {
+		budget_free(object);
+		return NULL;
 	}
-	range_map_add(process->code->objects, &object->range);
-	if (process->decoder->resident && !(object->id % LOADS_PER_SWEEP))
-		images_drop_unused(process->decoder->images);
+	*object = (struct code_object){
+		.range = range,
+		.id = ++process->decoder->last_code_object,
+		.executable = loaded->executable,
+		.uri = g_strdup(loaded->uri),
+		.image = image ? image_get(process->decoder->images, image) : NULL,
+		.process = process,
+		.unloaded_link.data = object,
+	};
+	code->found += !object->executable;
+	range_map_add(code->objects, &object->range);
+	return object;
+}
+
+static void record_load(struct process *process, struct thread *thread,
+			const struct code_object *object, u64 time, bool before_attach)
+{
+	const struct call *freeze = thread ? g_queue_peek_head(&thread->calls) : NULL;
+	struct record record = { .type = RECORD_CODE_OBJECT, .time = time };
+	const struct image *image = object->image;
 
 	record.code_object = (struct record_code_object){
 		.code_object = object->id,
 		.process = process->id,
 		.image = image ? image->id : 0,
-		.gpu = placement_find(process, load_address).gpu,
+		.gpu = placement_find(process, object->range.start).gpu,
 		.before_attach = before_attach,
-		.load_address = load_address,
-		.uri = uri,
+		.load_address = object->range.start,
+		.uri = object->uri,
 		.bytes = image ? image->load_bytes : 0,
 		.stack = freeze ? freeze->stack : 0,
 		.replaces = image && image->replaces ? image->replaces->sha256 : NULL,
 	};
 	emit(process->decoder, &record);
-	if (!image) {
-		g_autofree char *detail =
-			g_strdup_printf("cannot read %s, so its kernels will have no names", uri);
+}
+
+/* Returns false if the process has had its share. */
+static bool load(struct process *process, struct thread *thread, const struct code_event *loaded,
+		 u64 time, bool before_attach)
+{
+	bool allowed = budget_allows(process, EXPENSE_CODE);
+	struct code_object *object;
+	struct image *image = NULL;
+	u64 began = now_ns();
+
+	images_trim(process->decoder->images, false);
+	if (allowed)
+		image = find_image(process, thread, loaded->uri, loaded->load_delta);
+	object = place(process, loaded, image, time);
+	if (object)
+		record_load(process, thread, object, time, before_attach);
+	if (!allowed)
+		return false;
+	budget_spend(process, EXPENSE_CODE, began, image);
+	if (!image && budget_allows_gap(process)) {
+		g_autofree char *detail = g_strdup_printf(
+			"cannot read %s, so its kernels will have no names", loaded->uri);
 
 		decoder_report_gap(process->decoder, process, "code object", detail);
 	}
@@ -172,29 +233,37 @@ void code_seen(struct process *process, struct thread *thread, const struct code
 	       u64 time)
 {
 	struct code_object *known = object_at(process, loaded->load_delta);
-	g_autofree char *uri = g_strndup(loaded->uri, strnlen(loaded->uri, URI_BYTES));
+	struct code_event sound = *loaded;
 
-	if (known && !known->unloaded && known->range.start == loaded->load_delta &&
-	    !strcmp(known->uri, uri))
-		return;
-	load(process, thread, loaded->load_delta, uri, time, false)->executable =
-		loaded->executable;
+	sound.uri[URI_BYTES - 1] = '\0';
+	if (!known || known->unloaded || known->range.start != sound.load_delta ||
+	    strcmp(known->uri, sound.uri) != 0)
+		load(process, thread, &sound, time, false);
 }
 
+/* NULL if the process cannot be asked. */
 static GArray *read_loader_nodes(struct process *process)
 {
-	GArray *nodes = g_array_new(false, false, sizeof(struct hsa_loader_node));
 	struct hsa_loader_debug debug;
 	struct hsa_loader_node node;
+	u64 began = now_ns(), at, landmark = 0;
+	GArray *nodes;
 
-	if (process_read(process, process->loader_debug, &debug, sizeof(debug))) {
-		g_array_unref(nodes);
+	if (!budget_allows(process, EXPENSE_CODE) ||
+	    process_read(process, process->loader_debug, &debug, sizeof(debug)))
 		return NULL;
-	}
-	for (u64 at = debug.first;
-	     at && nodes->len < LOADER_NODES_MAX && !process_read(process, at, &node, sizeof(node));
-	     at = node.next)
+	nodes = g_array_new(false, false, sizeof(node));
+	for (at = debug.first; at && at != landmark && nodes->len < LOADER_NODES_MAX &&
+			       !process_read(process, at, &node, sizeof(node));
+	     at = node.next) {
 		g_array_append_val(nodes, node);
+		/* Brent's way to find a cycle */
+		if (!(nodes->len & (nodes->len - 1)))
+			landmark = at;
+	}
+	if (at && nodes->len == LOADER_NODES_MAX)
+		budget_refuse(process, EXPENSE_CODE, "code objects");
+	budget_spend(process, EXPENSE_CODE, began, !at);
 	return nodes;
 }
 
@@ -203,15 +272,20 @@ void code_read_loader_list(struct process *process, bool before_attach)
 	g_autoptr(GArray) nodes = read_loader_nodes(process);
 
 	process->code->listed = process->decoder->drained;
+	process->code->listed_nodes = nodes ? nodes->len : 0;
 	for (u32 i = 0; nodes && i < nodes->len; i++) {
 		struct hsa_loader_node *node = &g_array_index(nodes, struct hsa_loader_node, i);
 		struct code_object *known = object_at(process, node->load_delta);
 		g_autofree char *uri = NULL;
+		struct code_event listed;
 
 		if (known && !known->unloaded)
 			continue;
 		uri = process_read_text(process, node->uri, URI_BYTES);
-		load(process, NULL, node->load_delta, uri ?: "", 0, before_attach);
+		listed = (struct code_event){ .load_delta = node->load_delta };
+		g_strlcpy(listed.uri, uri ?: "", URI_BYTES);
+		if (!load(process, NULL, &listed, 0, before_attach))
+			break;
 	}
 }
 
@@ -222,7 +296,8 @@ static struct kernel *look_up_kernel(struct process *process, u64 kernel_object)
 
 	/* Without return probes, or after a loss, this is how a load is noticed. */
 	if ((!object || object->unloaded) &&
-	    decoder->drained - process->code->listed >= RELIST_NS) {
+	    decoder->drained - process->code->listed >=
+		    MAX(RELIST_NS, process->code->listed_nodes * RELIST_NODE_NS)) {
 		code_read_loader_list(process, false);
 		object = object_at(process, kernel_object);
 	}
@@ -239,7 +314,7 @@ struct kernel *code_find_kernel(struct process *process, u64 kernel_object)
 	if (kernel || !kernel_object)
 		return kernel;
 	kernel = look_up_kernel(process, kernel_object);
-	if (kernel) {
+	if (kernel && budget_grow(process, object_at(process, kernel_object), ENTRY_BYTES)) {
 		g_hash_table_insert(process->code->kernels, as_key(kernel_object), kernel);
 		set_plain(process, kernel_object, !kernel->blit);
 	}
@@ -261,9 +336,13 @@ void code_offered(struct call *call)
 {
 	struct thread *thread = call->thread;
 
+	if (thread->image)
+		budget_shrink(thread, g_bytes_get_size(thread->image));
 	g_clear_pointer(&thread->image, g_bytes_unref);
 	thread->image_address = call->argument[0];
 	thread->image = call_bytes(call, call->argument[0], call->argument[1]);
+	if (thread->image && !budget_grow(call->process, thread, call->argument[1]))
+		g_clear_pointer(&thread->image, g_bytes_unref);
 	/* The next unknown kernel is worth a look at the list, however recent the last. */
 	call->process->code->listed = 0;
 }
@@ -291,12 +370,17 @@ static int unload_if_destroyed(void *range, void *entry, void *context)
 
 void code_destroyed(struct call *call)
 {
-	g_autoptr(GArray) nodes = read_loader_nodes(call->process);
+	g_autoptr(GArray) nodes =
+		call->process->code->found ? read_loader_nodes(call->process) : NULL;
 	g_autoptr(GHashTable) loaded = nodes ? g_hash_table_new(NULL, NULL) : NULL;
 	struct destruction destruction = { call, loaded };
+	u64 began = now_ns();
 
+	if (!budget_allows(call->process, EXPENSE_CODE))
+		return;
 	for (u32 i = 0; nodes && i < nodes->len; i++)
 		g_hash_table_add(
 			loaded, as_key(g_array_index(nodes, struct hsa_loader_node, i).load_delta));
 	g_tree_foreach(call->process->code->objects, unload_if_destroyed, &destruction);
+	budget_spend(call->process, EXPENSE_CODE, began, true);
 }

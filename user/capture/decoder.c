@@ -10,6 +10,7 @@
 #include "capture/ioctl.h"
 #include "capture/failure.h"
 #include "capture/image.h"
+#include "capture/memory_limit.h"
 #include "capture/queue.h"
 #include "capture/ring.h"
 #include "capture/signal.h"
@@ -85,6 +86,7 @@ struct decoder *decoder_new(struct source *source, struct trace_writer *writer,
 	decoder->hang_timeout_ns = options->hang_timeout_ns;
 	if (options->stack_worker)
 		decoder->symboliser = symboliser_new(decoder, options->stack_worker);
+	decoder->budgets = budgets_new(options->memory ?: memory_limit());
 	decoder->images = images_new(decoder);
 	decoder->processes = g_hash_table_new(NULL, NULL);
 	write_session(decoder, options->backend);
@@ -98,8 +100,14 @@ static int drop_process(void *tgid, void *process, void *unused)
 	return true;
 }
 
+static void count_refusals(struct decoder *decoder)
+{
+	decoder_count_lost(decoder, "budget", budgets_take_refusals(decoder->budgets));
+}
+
 void decoder_stop(struct decoder *decoder)
 {
+	count_refusals(decoder);
 	if (decoder->driver)
 		driver_advance(decoder->driver, ~0ULL);
 }
@@ -110,6 +118,7 @@ void decoder_finish(struct decoder *decoder)
 		symboliser_finish(decoder->symboliser);
 	g_hash_table_foreach_remove(decoder->processes, drop_process, NULL);
 	decoder->recent = NULL;
+	count_refusals(decoder);
 	gpu_clocks_tend(&decoder->clocks, &decoder->topology, decoder->writer, false);
 	if (!decoder->resident)
 		images_write_rest(decoder->images);
@@ -122,6 +131,7 @@ void decoder_free(struct decoder *decoder)
 	g_clear_pointer(&decoder->driver, driver_free);
 	gpu_clocks_stop(&decoder->clocks);
 	images_free(decoder->images);
+	budgets_free(decoder->budgets);
 	g_hash_table_unref(decoder->processes);
 	g_free(decoder);
 }
@@ -132,16 +142,20 @@ void decoder_count_lost(struct decoder *decoder, const char *source, u64 count)
 
 	if (!count)
 		return;
-	decoder->totals.lost += count;
+	/* It can come from a target's indices, and sums must not wrap. */
+	record.lost.count = MIN(count, G_MAXUINT32);
+	decoder->totals.lost += record.lost.count;
 	emit(decoder, &record);
 }
 
-void decoder_tally_lost(struct decoder *decoder, int kind, u64 total, u64 *counted)
+void decoder_tally_lost(struct decoder *decoder, struct process *process, int kind, u64 total,
+			u64 *counted)
 {
 	static const char *const names[LOSS_KINDS] = { "packets", "calls", "state", "stacks",
 						       "snapshot" };
 
 	decoder_count_lost(decoder, names[kind], total - *counted);
+	*(process ? &process->lost : &decoder->lost_by_anyone) += total != *counted;
 	*counted = total;
 }
 
@@ -175,8 +189,8 @@ static void end_process(struct process *process, const struct event *event)
 	g_hash_table_remove(decoder->processes, as_key(event->tgid));
 	decoder->recent = NULL;
 	process_free(process, &end);
-	if (decoder->resident && end.process_end.process)
-		images_drop_unused(decoder->images);
+	if (end.process_end.process)
+		images_trim(decoder->images, decoder->resident);
 }
 
 static void begin_process(struct decoder *decoder, const struct process_event *identity)
@@ -210,6 +224,9 @@ static void feed_gpu_event(struct process *process, const struct event *event)
 	}
 	thread = process_thread(process, event->tid);
 	process->decoder->totals.events++;
+	if (!thread)
+		return process_count_lost(process,
+					  event->kind == EVENT_PACKET ? "packets" : "state", 1);
 
 	switch (event->kind) {
 	case EVENT_PACKET:
@@ -233,7 +250,7 @@ static void feed_gpu_event(struct process *process, const struct event *event)
 		thread->stack = stack_seen(process, (const void *)event);
 		return;
 	case EVENT_GLIMPSE:
-		return snapshot_glimpsed(thread, (const void *)event);
+		return snapshot_glimpsed(process, thread, (const void *)event);
 	case EVENT_FAULT:
 		return failure_fault_seen(process, thread, (const void *)event, time);
 	case EVENT_QUEUE_ERROR:
@@ -301,6 +318,7 @@ void decoder_advance(struct decoder *decoder, u64 drained)
 	}
 	decoder->drained = drained;
 	watch_for_hangs(decoder, drained);
+	count_refusals(decoder);
 	if (decoder->symboliser)
 		symboliser_tend(decoder->symboliser);
 	if (decoder->driver) {

@@ -28,6 +28,7 @@ struct decoder_options {
 	enum level level;
 	u64 hang_timeout_ns; /* or 0 */
 	bool whole_node;
+	u64 memory; /* that the recorder may have; 0 to ask the system */
 	/* See struct capture_options. */
 	bool resident;
 	void (*count_packets)(void *context, u32 gpu, u64 packets);
@@ -77,7 +78,9 @@ struct decoder {
 	struct gpu_clocks clocks;
 	struct topology topology;
 	struct images *images;
+	struct budgets *budgets;
 	struct decoder_totals totals;
+	u64 lost_by_anyone; /* how often a shared source has lost events */
 
 	GHashTable *processes; /* by tgid */
 	GQueue gpu_processes;
@@ -122,8 +125,10 @@ bool decoder_owes_stacks(const struct decoder *decoder);
 void decoder_report_gap(struct decoder *decoder, struct process *process, const char *probe,
 			const char *detail);
 void decoder_count_lost(struct decoder *decoder, const char *source, u64 count);
-/* For a source's running @total of that enum loss, of which *@counted is in the trace. */
-void decoder_tally_lost(struct decoder *decoder, int kind, u64 total, u64 *counted);
+/* For a source's running @total of that enum loss, of which *@counted is in the trace. @process is
+ * NULL if they all share the source. */
+void decoder_tally_lost(struct decoder *decoder, struct process *process, int kind, u64 total,
+			u64 *counted);
 
 /* Writes a record, at the watermark if its time is earlier. */
 static inline void emit(struct decoder *decoder, struct record *record)

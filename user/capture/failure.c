@@ -47,6 +47,15 @@ static struct host_mapping mapping_in_maps(GArray *maps, u64 address)
 	};
 }
 
+static bool may_take_snapshot(struct process *process, struct thread *thread)
+{
+	if (budget_allows(process, EXPENSE_SNAPSHOTS))
+		return true;
+	if (thread)
+		g_clear_pointer(&thread->glimpses, g_hash_table_unref);
+	return false;
+}
+
 void failure_fault_seen(struct process *process, struct thread *thread,
 			const struct fault_event *fault, u64 time)
 {
@@ -57,6 +66,8 @@ void failure_fault_seen(struct process *process, struct thread *thread,
 	struct host_mapping *mapping = &snapshot.record.mapping;
 	g_autoptr(GArray) maps = NULL;
 
+	if (!may_take_snapshot(process, thread))
+		return;
 	snapshot.record = (struct record_snapshot){
 		.reason = SNAPSHOT_VM_FAULT,
 		.gpu = gpu,
@@ -69,7 +80,7 @@ void failure_fault_seen(struct process *process, struct thread *thread,
 	if (fault->event.detail & FAULT_LOOKED_UP) {
 		*mapping = mapping_in_event(fault);
 	} else {
-		maps = maps_read(process->identity.pid);
+		maps = process_maps(process);
 		*mapping = mapping_in_maps(maps, data->address);
 	}
 	if (g_str_has_prefix(mapping->name, "renderD") || g_str_equal(mapping->name, "kfd"))
@@ -102,6 +113,8 @@ void failure_queue_error_seen(struct process *process, struct thread *thread,
 		g_clear_pointer(&thread->glimpses, g_hash_table_unref);
 		return;
 	}
+	if (!may_take_snapshot(process, thread))
+		return;
 	snapshot.record.reason = SNAPSHOT_QUEUE_ERROR;
 	snapshot.record.status = error->event.detail;
 	snapshot_take(&snapshot);
@@ -121,7 +134,7 @@ static void look_for_hang(struct process *process, struct thread *thread, u64 ti
 	snapshot.stalled_ns = stall_ns(process);
 	snapshot.record.reason = signal ? SNAPSHOT_SIGNAL : SNAPSHOT_TIMEOUT;
 	snapshot.record.status = signal;
-	if (!process->failed)
+	if (!process->failed && may_take_snapshot(process, thread))
 		snapshot_take(&snapshot);
 }
 

@@ -11,10 +11,20 @@
 
 #define SEGMENTS_MAX 64
 #define PIECE_BYTES  TRACE_BLOB_MAX
+#define KEYS_MAX     16
+#define KEY_BYTES    160
+/* Images without a user. A trace that forgets nothing wants their other names at its end. */
+#define IDLE_MAX	 256
+#define IDLE_BYTES_MAX	 (32 * MiB)
+#define UNLIMITED_FACTOR 64
+/* With its index, a table takes up to this many times its size. */
+#define TABLE_FACTOR 3
 
 struct images {
 	struct decoder *decoder;
-	GPtrArray *all;
+	GQueue all;
+	GQueue idle; /* oldest first */
+	u64 idle_bytes;
 	GHashTable *by_key; /* a hash of the contents, or the identity of part of a file */
 	GPtrArray *stored;  /* by size */
 	u64 stored_bytes;
@@ -29,9 +39,10 @@ static void image_free(void *entry)
 		g_free(g_array_index(image->kernels, struct kernel, i).blit);
 	g_array_unref(image->kernels);
 	g_bytes_unref(image->table);
+	g_ptr_array_unref(image->keys);
 	if (image->contents >= 0)
 		close(image->contents);
-	g_free(image);
+	budget_free(image);
 }
 
 struct images *images_new(struct decoder *decoder)
@@ -39,8 +50,7 @@ struct images *images_new(struct decoder *decoder)
 	struct images *images = g_new0(struct images, 1);
 
 	images->decoder = decoder;
-	images->all = g_ptr_array_new_with_free_func(image_free);
-	images->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	images->by_key = g_hash_table_new(g_str_hash, g_str_equal);
 	images->stored = g_ptr_array_new();
 	return images;
 }
@@ -49,22 +59,61 @@ void images_free(struct images *images)
 {
 	g_ptr_array_unref(images->stored);
 	g_hash_table_unref(images->by_key);
-	g_ptr_array_unref(images->all);
+	while (images->all.length)
+		image_free(g_queue_pop_head_link(&images->all)->data);
 	g_free(images);
 }
 
-static int is_unused(void *key, void *image, void *unused)
+static u64 table_bytes(const struct image *image)
 {
-	return !((struct image *)image)->users;
+	return g_bytes_get_size(image->table) + image->kernels->len * sizeof(struct kernel);
 }
 
-void images_drop_unused(struct images *images)
+struct image *image_get(struct images *images, struct image *image)
 {
-	if (!g_hash_table_foreach_remove(images->by_key, is_unused, NULL))
+	if (!image->users++) {
+		g_queue_unlink(&images->idle, &image->idle_link);
+		images->idle_bytes -= table_bytes(image);
+	}
+	return image;
+}
+
+void image_put(struct images *images, struct image *image)
+{
+	if (--image->users)
 		return;
-	for (u32 i = images->all->len; i--;)
-		if (is_unused(NULL, images->all->pdata[i], NULL))
-			g_ptr_array_remove_index_fast(images->all, i);
+	g_queue_push_tail_link(&images->idle, &image->idle_link);
+	images->idle_bytes += table_bytes(image);
+}
+
+void images_trim(struct images *images, bool all)
+{
+	u32 factor = all					      ? 0 :
+		     trace_writer_is_limited(images->decoder->writer) ? 1 :
+									UNLIMITED_FACTOR;
+
+	while (images->idle.length > factor * IDLE_MAX ||
+	       images->idle_bytes > factor * IDLE_BYTES_MAX) {
+		struct image *image = image_get(images, images->idle.head->data);
+
+		for (u32 i = 0; i < image->keys->len; i++)
+			g_hash_table_remove(images->by_key, image->keys->pdata[i]);
+		g_queue_unlink(&images->all, &image->link);
+		image_free(image);
+	}
+}
+
+/* The same contents can come from a new temporary file each time. */
+static void add_key(struct images *images, struct image *image, const char *key)
+{
+	char *copy = g_strdup(key);
+
+	if (image->keys->len == KEYS_MAX) {
+		g_hash_table_remove(images->by_key, image->keys->pdata[1]);
+		g_ptr_array_remove_index(image->keys, 1);
+	}
+	g_ptr_array_add(image->keys, copy);
+	g_hash_table_insert(images->by_key, copy, image);
 }
 
 static int compare_descriptors(const void *left, const void *right)
@@ -104,22 +153,29 @@ static GArray *index_kernels(GBytes *table)
 	return kernels;
 }
 
+/* Each takes a descriptor, and at least a page. */
+static u64 stored_size(const struct image *image)
+{
+	return MAX(image->bytes, PAGE_BYTES);
+}
+
 static void offer_for_storage(struct images *images, struct image *image, int contents)
 {
 	u32 place = images->stored->len;
 
 	while (place && ((struct image *)images->stored->pdata[place - 1])->bytes > image->bytes)
 		place--;
-	g_ptr_array_insert(images->stored, place, image);
+	g_ptr_array_insert(images->stored, place, image_get(images, image));
 	image->contents = fcntl(contents, F_DUPFD_CLOEXEC, 0);
-	images->stored_bytes += image->bytes;
+	images->stored_bytes += stored_size(image);
 	while (images->stored_bytes > STORED_IMAGE_BYTES) {
 		struct image *largest =
 			g_ptr_array_remove_index(images->stored, images->stored->len - 1);
 
-		images->stored_bytes -= largest->bytes;
+		images->stored_bytes -= stored_size(largest);
 		close(largest->contents);
 		largest->contents = -1;
+		image_put(images, largest);
 	}
 }
 
@@ -135,30 +191,56 @@ static char *hash_file(int fd, u64 *bytes)
 	return g_strdup(g_checksum_get_string(hash));
 }
 
+/* Takes over @table. */
+static struct image *image_new(struct process *process, GBytes *table)
+{
+	struct image *image = budget_alloc(process, EXPENSE_CODE, sizeof(*image));
+	struct images *images = process->decoder->images;
+
+	if (!image) {
+		g_bytes_unref(table);
+		return NULL;
+	}
+	*image = (struct image){ .users = 1,
+				 .link.data = image,
+				 .idle_link.data = image,
+				 .keys = g_ptr_array_new_with_free_func(g_free),
+				 .table = table,
+				 .kernels = index_kernels(table),
+				 .contents = -1 };
+	if (!budget_grow(process, image, table_bytes(image) + KEYS_MAX * KEY_BYTES)) {
+		image_free(image);
+		return NULL;
+	}
+	image->id = ++images->last_image;
+	g_queue_push_tail_link(&images->all, &image->link);
+	image_put(images, image);
+	return image;
+}
+
 static struct image *parse_image(struct process *process, int contents, u64 bytes,
 				 const char *sha256)
 {
-	struct images *images = process->decoder->images;
+	u64 room = budget_room(process, EXPENSE_CODE) / TABLE_FACTOR;
 	struct record record = { .type = RECORD_IMAGE };
 	struct code_summary summary;
 	struct image *image;
 	GBytes *table;
+	int err = code_object_parse(process->decoder->worker, &process->user, contents, room,
+				    &summary, &table);
 
-	if (code_object_parse(process->decoder->worker, &process->user, contents, &summary, &table))
+	if (err == -EFBIG)
+		budget_refuse(process, EXPENSE_CODE, "the recorder's memory");
+	image = err ? NULL : image_new(process, table);
+	if (!image)
 		return NULL;
-	image = g_new0(struct image, 1);
-	g_ptr_array_add(images->all, image);
-	image->id = ++images->last_image;
 	image->load_bytes = summary.load_bytes;
-	image->table = table;
-	image->kernels = index_kernels(table);
 	image->bytes = bytes;
-	image->contents = -1;
 	g_strlcpy(image->sha256, sha256 ?: "", sizeof(image->sha256));
 	g_strlcpy(image->arch, summary.arch, sizeof(image->arch));
 	if (pread(contents, image->head, sizeof(image->head), 0) > 0 && sha256 &&
 	    !process->decoder->resident)
-		offer_for_storage(images, image, contents);
+		offer_for_storage(process->decoder->images, image, contents);
 	record.image = (struct record_image){ image->id, image->kernels->len, bytes, summary.arch,
 					      sha256 };
 	emit(process->decoder, &record);
@@ -168,7 +250,7 @@ static struct image *parse_image(struct process *process, int contents, u64 byte
 /* Closes @contents, which may be an error. Unless @original, it lacks what is never loaded. */
 static struct image *add_image(struct process *process, int contents, bool original)
 {
-	GHashTable *by_key = process->decoder->images->by_key;
+	struct images *images = process->decoder->images;
 	g_autofree char *hash = NULL;
 	struct image *image;
 	u64 bytes;
@@ -176,33 +258,43 @@ static struct image *add_image(struct process *process, int contents, bool origi
 	if (contents < 0)
 		return NULL;
 	hash = hash_file(contents, &bytes);
-	image = g_hash_table_lookup(by_key, hash);
+	image = g_hash_table_lookup(images->by_key, hash);
 	if (!image) {
 		image = parse_image(process, contents, bytes, original ? hash : NULL);
 		if (image)
-			g_hash_table_insert(by_key, g_strdup(hash), image);
+			add_key(images, image, hash);
 	}
 	close(contents);
 	return image;
 }
 
+/* A copy lasts only while it is parsed. Where there is no room, the segments may yet give names. */
+static bool can_copy(const struct process *process, u64 bytes)
+{
+	return bytes <= MIN(CODE_OBJECT_BYTES_MAX, budget_room(process, EXPENSE_CODE));
+}
+
 struct image *image_from_file(struct process *process, const struct code_file *file)
 {
 	struct decoder *decoder = process->decoder;
+	struct code_file part = *file;
 	struct file_identity identity;
 	g_autofree char *key = NULL;
 	struct image *image;
 
 	if (code_file_identify(decoder->worker, &process->user, file, &identity))
 		return NULL;
-	key = g_strdup_printf("%llx %llx %llx %llx %llx %llx", identity.device, identity.inode,
-			      identity.size, identity.changed_ns, file->offset, file->bytes);
+	/* A user can swap the file between the two jobs, and must mislead nobody else. */
+	key = g_strdup_printf("%x %llx %llx %llx %llx %llx %llx", process->user.uid,
+			      identity.device, identity.inode, identity.size, identity.changed_ns,
+			      file->offset, file->bytes);
 	image = g_hash_table_lookup(decoder->images->by_key, key);
-	if (image)
+	part.bytes = file->bytes ?: identity.size - file->offset;
+	if (image || !can_copy(process, part.bytes))
 		return image;
-	image = add_image(process, code_file_fetch(decoder->worker, &process->user, file), true);
+	image = add_image(process, code_file_fetch(decoder->worker, &process->user, &part), true);
 	if (image)
-		g_hash_table_insert(decoder->images->by_key, g_strdup(key), image);
+		add_key(decoder->images, image, key);
 	return image;
 }
 
@@ -230,7 +322,8 @@ static int write_at(int contents, const void *data, size_t size, u64 offset)
 static int copy_memory(struct process *process, u64 address, u64 bytes, int contents, u64 offset)
 {
 	g_autofree void *piece = g_malloc(PIECE_BYTES);
-	int err = bytes > CODE_OBJECT_BYTES_MAX || offset > CODE_OBJECT_BYTES_MAX ? -EFBIG : 0;
+	int err = bytes > CODE_OBJECT_BYTES_MAX || offset > CODE_OBJECT_BYTES_MAX - bytes ? -EFBIG :
+											    0;
 
 	for (u64 done = 0; !err && done < bytes; done += PIECE_BYTES) {
 		u64 length = MIN(bytes - done, PIECE_BYTES);
@@ -251,9 +344,14 @@ struct image *image_from_bytes(struct process *process, GBytes *bytes)
 
 struct image *image_from_memory(struct process *process, u64 address, u64 bytes)
 {
-	int contents = new_contents();
-	int err = copy_memory(process, address, bytes, contents, 0);
+	Elf64_Ehdr header;
+	int contents, err;
 
+	if (!can_copy(process, bytes) || process_read(process, address, &header, sizeof(header)) ||
+	    !is_code_object(&header))
+		return NULL;
+	contents = new_contents();
+	err = copy_memory(process, address, bytes, contents, 0);
 	return add_image(process, seal(contents, err), true);
 }
 
@@ -266,7 +364,7 @@ struct image *image_from_segments(struct process *process, u64 load_address)
 	int err = 0;
 
 	if (process_read(process, load_address, &header, sizeof(header)) ||
-	    header.e_phnum > SEGMENTS_MAX ||
+	    !is_code_object(&header) || header.e_phnum > SEGMENTS_MAX ||
 	    process_read(process, load_address + header.e_phoff, segments,
 			 header.e_phnum * sizeof(*segments)))
 		return NULL;
@@ -276,7 +374,7 @@ struct image *image_from_segments(struct process *process, u64 load_address)
 		if (segments[i].p_type != PT_LOAD || segments[i].p_flags & PF_X)
 			continue;
 		total += segments[i].p_filesz;
-		err = total > CODE_OBJECT_BYTES_MAX ?
+		err = !can_copy(process, total) ?
 			      -EFBIG :
 			      copy_memory(process, load_address + segments[i].p_vaddr,
 					  segments[i].p_filesz, contents, segments[i].p_offset);
@@ -337,8 +435,8 @@ void images_write_rest(struct images *images)
 	ssize_t length;
 
 	pace(images, &unsynced, 0);
-	for (u32 i = 0; i < images->all->len; i++) {
-		struct image *image = images->all->pdata[i];
+	for (GList *link = images->all.head; link; link = link->next) {
+		struct image *image = link->data;
 
 		for (u32 k = 0; k < image->kernels->len; k++) {
 			struct kernel *kernel = &g_array_index(image->kernels, struct kernel, k);

@@ -20,7 +20,10 @@ struct kernel {
 
 struct image {
 	u32 id;
-	u32 users; /* code objects */
+	u32 users;  /* code objects, the store of contents, and replacements */
+	GList link; /* among all, in the order of their ids */
+	GList idle_link;
+	GPtrArray *keys; /* by which it is found, starting with its hash */
 	u64 load_bytes;
 	GBytes *table;
 	GArray *kernels; /* by descriptor */
@@ -35,8 +38,10 @@ struct image {
 struct images *images_new(struct decoder *decoder);
 void images_free(struct images *images);
 
-/* Frees those that no code object uses. One that is loaded again gets a new id. */
-void images_drop_unused(struct images *images);
+struct image *image_get(struct images *images, struct image *image);
+void image_put(struct images *images, struct image *image);
+/* Frees those without a user: @all, or all but the latest. One that comes again gets a new id. */
+void images_trim(struct images *images, bool all);
 
 /* These return NULL if there is no code object there. */
 struct image *image_from_file(struct process *process, const struct code_file *file);

@@ -42,7 +42,7 @@ void ioctl_seen(struct process *process, struct thread *thread, const struct ioc
 	case KFD_ALLOC_MEMORY:
 		thread->driver_memory = memory_of(kfd->alloc.flags, kfd->alloc.gpu);
 		if (kfd->alloc.address)
-			placement_add(process->placement, kfd->alloc.address, kfd->alloc.bytes,
+			placement_add(process, kfd->alloc.address, kfd->alloc.bytes,
 				      thread->driver_memory, kfd->alloc.handle);
 		break;
 	case KFD_FREE_MEMORY:

@@ -7,11 +7,28 @@
 #include "hsa_abi.h"
 #include "util/proc.h"
 
-#define RENDER_NODE "/dev/dri/renderD"
+#define RENDER_NODE    "/dev/dri/renderD"
+#define MAPS_BYTES_MAX (64 * MiB)
+/* What malloc() adds to a path */
+#define PATH_OVERHEAD 32
 
 static void clear_mapping(void *mapping)
 {
 	g_free(((struct mapping *)mapping)->path);
+}
+
+static u64 mapping_bytes(const struct mapping *mapping)
+{
+	return sizeof(*mapping) + strlen(mapping->path) + PATH_OVERHEAD;
+}
+
+u64 maps_bytes(GArray *maps)
+{
+	u64 bytes = 0;
+
+	for_each_mapping(mapping, maps)
+		bytes += mapping_bytes(mapping);
+	return bytes;
 }
 
 GArray *maps_parse(FILE *text)
@@ -19,9 +36,10 @@ GArray *maps_parse(FILE *text)
 	GArray *maps = g_array_new(false, false, sizeof(struct mapping));
 	char *line = NULL;
 	size_t capacity;
+	u64 bytes = 0;
 
 	g_array_set_clear_func(maps, clear_mapping);
-	while (text && getline(&line, &capacity, text) > 0) {
+	while (text && bytes <= MAPS_BYTES_MAX && getline(&line, &capacity, text) > 0) {
 		struct mapping mapping;
 		char access[5];
 		int path = 0;
@@ -34,7 +52,11 @@ GArray *maps_parse(FILE *text)
 		mapping.executable = access[2] == 'x';
 		mapping.path = g_strndup(line + path, strcspn(line + path, "\n"));
 		g_array_append_val(maps, mapping);
+		bytes += mapping_bytes(&mapping);
 	}
+	/* Part of a list would say that the rest is not mapped. */
+	if (bytes > MAPS_BYTES_MAX)
+		g_array_set_size(maps, 0);
 	free(line);
 	return maps;
 }

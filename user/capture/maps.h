@@ -7,6 +7,9 @@
 
 #include "types.h"
 
+/* In an entry of /proc/PID/pagemap */
+#define PAGEMAP_PRESENT (1ULL << 63)
+
 /* A line of /proc/PID/maps. */
 struct mapping {
 	u64 start;
@@ -19,7 +22,8 @@ struct mapping {
 	char *path;
 };
 
-/* Both return an array of struct mapping, which is empty for a process that has gone. */
+/* Both return an array of struct mapping, which is empty for a process that has gone, and if it
+ * would take over 64 MiB. */
 GArray *maps_parse(FILE *text);
 GArray *maps_read(u32 pid);
 
@@ -33,6 +37,8 @@ const struct mapping *maps_find(GArray *maps, u64 address);
 /* A copy of those that map a file's code. */
 GArray *maps_of_code(GArray *maps);
 bool maps_are_within(GArray *some, GArray *all);
+/* The memory that they take */
+u64 maps_bytes(GArray *maps);
 
 /* The minor number of the render node at @path, or 0. */
 u32 path_render_minor(const char *path);

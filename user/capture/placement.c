@@ -21,7 +21,7 @@ static void block_free(void *entry)
 	struct block *block = entry;
 
 	g_hash_table_remove(block->placement->by_handle, as_key(block->handle));
-	g_free(block);
+	budget_free(block);
 }
 
 struct placement *placement_new(void)
@@ -53,15 +53,21 @@ void placement_remove_handle(struct placement *placement, u64 handle)
 		range_map_erase(placement->blocks, block->range);
 }
 
-void placement_add(struct placement *placement, u64 address, u64 bytes, struct memory memory,
+void placement_add(struct process *process, u64 address, u64 bytes, struct memory memory,
 		   u64 handle)
 {
+	struct placement *placement = process->placement;
 	struct block *block;
 
 	placement_remove(placement, address, bytes);
 	if (memory.kind == MEMORY_SYSTEM)
 		return;
-	block = g_new(struct block, 1);
+	block = budget_alloc(process, EXPENSE_BUFFERS, sizeof(*block));
+	/* Otherwise it would pass for system memory. */
+	if (!block) {
+		process->sees_driver = false;
+		return;
+	}
 	*block = (struct block){ range_of(address, bytes), memory, handle, placement };
 	range_map_add(placement->blocks, &block->range);
 	if (handle)
@@ -78,7 +84,7 @@ void placement_adopt(struct process *process, GArray *maps, bool late)
 
 		if (!minor)
 			continue;
-		placement_add(process->placement, mapping->start, bytes, memory, 0);
+		placement_add(process, mapping->start, bytes, memory, 0);
 		if (late)
 			buffer_found(process, mapping->start, bytes, memory);
 	}

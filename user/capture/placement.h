@@ -15,7 +15,7 @@ void placement_free(struct placement *placement);
 void placement_adopt(struct process *process, GArray *maps, bool late);
 
 /* @handle is the driver's, or 0. */
-void placement_add(struct placement *placement, u64 address, u64 bytes, struct memory memory,
+void placement_add(struct process *process, u64 address, u64 bytes, struct memory memory,
 		   u64 handle);
 void placement_remove(struct placement *placement, u64 address, u64 bytes);
 void placement_remove_handle(struct placement *placement, u64 handle);

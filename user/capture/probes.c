@@ -95,7 +95,7 @@ static void use_library(struct process *process, struct library *library)
 
 static void take_inventory(struct probes *probes, struct process *process, struct inventory *found)
 {
-	*found = (struct inventory){ .maps = maps_read(process->identity.pid),
+	*found = (struct inventory){ .maps = process_maps(process),
 				     .probed = g_array_new(false, false, sizeof(struct loaded)),
 				     .unreadable = "the memory" };
 	found->failure = process_open(process);
@@ -103,11 +103,16 @@ static void take_inventory(struct probes *probes, struct process *process, struc
 		return;
 	for_each_mapping(mapping, found->maps) {
 		struct loaded loaded = { .text = mapping };
-		int err = mapping->executable && mapping->inode ?
-				  libraries_find(probes->libraries, process, mapping,
-						 &loaded.library) :
-				  0;
+		u64 began;
+		int err;
 
+		if (!mapping->executable || !mapping->inode)
+			continue;
+		if (!budget_allows(process, EXPENSE_LIBRARIES))
+			break;
+		began = now_ns();
+		err = libraries_find(probes->libraries, process, mapping, &loaded.library);
+		budget_spend(process, EXPENSE_LIBRARIES, began, err != -ETIMEDOUT);
 		if (err) {
 			found->failure = err;
 			found->unreadable = mapping->path;
@@ -183,9 +188,10 @@ static bool probe_body(struct probes *probes, struct process *process, const str
 	if (table_find(library->bodies, body, stub->site))
 		return true;
 	if (g_hash_table_size(library->bodies) == BODIES_MAX) {
-		decoder_report_gap(
-			process->decoder, NULL, "doorbells",
-			"processes disagree on where the runtime rings them, so some may go unseen");
+		if (budget_allows_gap(process))
+			decoder_report_gap(
+				process->decoder, NULL, "doorbells",
+				"processes disagree on where the runtime rings them, so some may go unseen");
 		return false;
 	}
 	if (library_find_site(process->decoder->worker, &process->user, library->file, body, &site))
@@ -317,7 +323,7 @@ static void adopt(struct probes *probes, struct process *process, const struct l
 	process->loader_debug = load_bias(runtime) + runtime->library->layout.loader_debug;
 	probe_ioctls(probes, process, libc);
 	/* Again, so that nothing falls between the list and the probes. */
-	maps = maps_read(process->identity.pid);
+	maps = process_maps(process);
 	process_adopt(process, maps, runtime->text->path);
 }
 
@@ -326,7 +332,7 @@ static void report_unreadable(struct process *process, const char *what, int err
 {
 	g_autofree char *detail = NULL;
 
-	if (err == -ESRCH || err == -ENOENT)
+	if (err == -ESRCH || err == -ENOENT || !budget_allows_gap(process))
 		return;
 	detail = g_strdup_printf(
 		"cannot read %s of pid %u (%s), so a runtime there will go unseen; both root and the process's user need access",
@@ -341,9 +347,13 @@ void probes_inspect(struct probes *probes, struct process *process, bool settled
 	take_inventory(probes, process, &found);
 	if (found.failure && settled && !found.runtime.library)
 		report_unreadable(process, found.unreadable, found.failure);
-	for (u32 i = 0; i < found.probed->len; i++)
+	for (u32 i = 0; i < found.probed->len && budget_allows(process, EXPENSE_LIBRARIES); i++) {
+		u64 began = now_ns();
+
 		probe_library(probes, process, &g_array_index(found.probed, struct loaded, i),
 			      found.runtime.library);
+		budget_spend(process, EXPENSE_LIBRARIES, began, true);
+	}
 	/* The dynamic loader maps libc after the runtime, and the next look will find it. */
 	if (found.runtime.library && !process->runtime && (found.libc || settled) &&
 	    !bpf_has_execed(probes->bpf, process->identity.event.tgid,

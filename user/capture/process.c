@@ -14,6 +14,7 @@
 #include "capture/ring.h"
 #include "capture/signal.h"
 #include "capture/stack.h"
+#include "util/clock.h"
 #include "util/launcher.h"
 #include "util/proc.h"
 
@@ -27,7 +28,7 @@ static void thread_free(void *entry)
 	g_ptr_array_unref(thread->peeks);
 	g_clear_pointer(&thread->glimpses, g_hash_table_unref);
 	g_clear_pointer(&thread->image, g_bytes_unref);
-	g_free(thread);
+	budget_free(thread);
 }
 
 struct process *process_new(struct decoder *decoder, const struct process_event *identity)
@@ -40,6 +41,7 @@ struct process *process_new(struct decoder *decoder, const struct process_event 
 	process->coverage = identity->event.detail == PROCESS_FOUND ? STARTED_EARLIER : COVERED;
 	process->level = decoder->level;
 	process->link.data = process;
+	process->budget = budget_open(decoder->budgets, identity->uid);
 	process->user = (struct credentials){ .uid = identity->uid, .gid = identity->gid };
 	process->memory = process->root = process->mount_namespace = -1;
 	process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
@@ -89,6 +91,8 @@ void process_free(struct process *process, struct record *end)
 		close(process->root);
 		close(process->mount_namespace);
 	}
+	remote_free(process->remote);
+	budget_close(process->budget);
 	g_free(process->runtime);
 	g_free(process->mishaps);
 	g_free(process);
@@ -180,9 +184,14 @@ void process_announce(struct process *process, bool attached_late)
 static void borrow_topology(struct process *process)
 {
 	struct decoder *decoder = process->decoder;
+	u64 began = now_ns();
+	int err;
 
-	if (!decoder->topology.count &&
-	    !topology_read(&decoder->topology, decoder->worker, &process->user, process->root))
+	if (decoder->topology.count || !budget_allows(process, EXPENSE_LIBRARIES))
+		return;
+	err = topology_read(&decoder->topology, decoder->worker, &process->user, process->root);
+	budget_spend(process, EXPENSE_LIBRARIES, began, err != -ETIMEDOUT);
+	if (!err)
 		topology_write(&decoder->topology, decoder->writer, decoder->watermark);
 }
 
@@ -243,17 +252,35 @@ void process_set_level(struct process *process, enum level level)
 	process->signals = signals_new();
 }
 
-int process_read(const struct process *process, u64 address, void *buffer, size_t size)
+int process_read(struct process *process, u64 address, void *buffer, size_t size)
 {
-	return pread(process->memory, buffer, size, address) == (ssize_t)size ? 0 : -EFAULT;
+	return remote_read(process, address, buffer, size) == (ssize_t)size ? 0 : -EFAULT;
 }
 
-char *process_read_text(const struct process *process, u64 address, size_t size)
+char *process_read_text(struct process *process, u64 address, size_t size)
 {
 	g_autofree char *text = g_malloc(size);
-	ssize_t length = pread(process->memory, text, size - 1, address);
+	ssize_t length = remote_read(process, address, text, size - 1);
 
 	return length > 0 ? g_strndup(text, strnlen(text, length)) : NULL;
+}
+
+GArray *process_maps(struct process *process)
+{
+	u64 began = now_ns();
+	GArray *maps;
+
+	if (remote_is_stuck(process) || !budget_allows(process, EXPENSE_MAPS))
+		return maps_parse(NULL);
+	maps = maps_read(process->identity.pid);
+	budget_spend(process, EXPENSE_MAPS, began, true);
+	return maps;
+}
+
+void process_count_lost(struct process *process, const char *source, u64 count)
+{
+	process->lost += !!count;
+	decoder_count_lost(process->decoder, source, count);
 }
 
 static int is_idle(void *tid, void *thread, void *unused)
@@ -261,17 +288,32 @@ static int is_idle(void *tid, void *thread, void *unused)
 	return !((struct thread *)thread)->calls.length;
 }
 
+static void forget_threads(struct process *process)
+{
+	g_hash_table_foreach_remove(process->threads, is_idle, NULL);
+	if (g_hash_table_size(process->threads) <= THREADS_MAX / 2)
+		return;
+	/* Otherwise each new thread would cost another pass. */
+	process_count_lost(process, "unreadable calls", g_hash_table_size(process->threads));
+	g_hash_table_foreach(process->threads, abandon_calls, process);
+	g_hash_table_remove_all(process->threads);
+}
+
 static struct thread *add_thread(struct process *process, u32 tid)
 {
-	g_autofree char *path = g_strdup_printf("task/%u/comm", tid);
-	g_autofree char *name = proc_read(process->identity.pid, path);
 	struct record record = { .type = RECORD_THREAD };
-	struct thread *thread = g_new0(struct thread, 1);
+	g_autofree char *path = NULL, *name = NULL;
+	struct thread *thread;
 
 	if (g_hash_table_size(process->threads) >= THREADS_MAX)
-		g_hash_table_foreach_remove(process->threads, is_idle, NULL);
+		forget_threads(process);
+	thread = budget_alloc(process, EXPENSE_THREADS, sizeof(*thread));
+	if (!thread)
+		return NULL;
+	path = g_strdup_printf("task/%u/comm", tid);
+	name = proc_read(process->identity.pid, path);
 	thread->tid = tid;
-	thread->peeks = g_ptr_array_new_with_free_func(g_free);
+	thread->peeks = g_ptr_array_new_with_free_func(budget_free);
 	g_hash_table_insert(process->threads, as_key(tid), thread);
 	record.thread = (struct record_thread){ process->id, tid,
 						name ? g_strchomp(name) : process->identity.name };

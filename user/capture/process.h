@@ -3,8 +3,10 @@
 #ifndef GPUTRACE_CAPTURE_PROCESS_H
 #define GPUTRACE_CAPTURE_PROCESS_H
 
+#include "capture/budget.h"
 #include "capture/decoder.h"
 #include "capture/maps.h"
+#include "capture/remote.h"
 
 enum coverage {
 	COVERED,	   /* the probes were there before the process used its runtime */
@@ -39,9 +41,12 @@ struct process {
 	char *runtime;
 	GList link;
 	void *source_data;
+	struct budget *budget;
+	u64 lost; /* how often events of its own were */
 
 	struct credentials user;
 	int memory;
+	struct remote *remote; /* or NULL */
 	int root;
 	int mount_namespace; /* keeps @root's mounts after the process has gone */
 
@@ -76,11 +81,22 @@ void process_announce(struct process *process, bool attached_late);
 /* For one that is in the trace, once its probes have been changed to suit. */
 void process_set_level(struct process *process, enum level level);
 
-int process_read(const struct process *process, u64 address, void *buffer, size_t size);
+int process_read(struct process *process, u64 address, void *buffer, size_t size);
 /* At most @size bytes with the NUL, or NULL. */
-char *process_read_text(const struct process *process, u64 address, size_t size);
+char *process_read_text(struct process *process, u64 address, size_t size);
+/* As maps_read(), but also empty if the process has had its share of that. */
+GArray *process_maps(struct process *process);
 
+/* NULL if there is no room for another. */
 struct thread *process_thread(struct process *process, u32 tid);
+
+void process_count_lost(struct process *process, const char *source, u64 count);
+
+/* Changes whenever one of its events may have been lost, but not for another process's doing. */
+static inline u64 process_losses(const struct process *process)
+{
+	return process->lost + process->decoder->lost_by_anyone;
+}
 
 /* GLib's direct hash tables hold integers as pointers. */
 static inline void *as_key(u64 number)

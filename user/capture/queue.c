@@ -11,6 +11,14 @@
 #define WINDOW_MAX   (1U << 20)
 #define DOUBTFUL_MAX 65536
 #define LAUNCHES_MAX 16384
+#define QUEUES_MAX   RINGS_MAX
+/* The largest ring that the runtime makes */
+#define FETCH_MAX 131072
+/* No real run of this many packets is without a kernel. */
+#define BARREN_MAX	 4096
+#define READS_PER_SAMPLE 1024
+/* An empty GHashTable */
+#define TABLE_BYTES 256
 
 struct queue {
 	struct packet_queue traced;
@@ -20,7 +28,7 @@ struct queue {
 	u64 attach_index; /* packets below it were reserved before the probes were in place */
 	u64 end_index;	  /* after the highest that was recorded */
 	u64 last_rung;
-	u64 lost_before; /* the decoder's count, at its last packet */
+	u64 lost_before; /* process_losses(), at its last packet */
 	u64 *recorded;	 /* a bit for each of the @window indices below @end_index */
 	u32 window;
 	/*
@@ -69,15 +77,14 @@ static int queue_free(void *address, void *entry, void *owner)
 	struct process *process = owner;
 	struct queue *queue = entry;
 
-	decoder_count_lost(process->decoder, "unreadable packets",
-			   g_hash_table_size(queue->doubtful));
+	process_count_lost(process, "unreadable packets", g_hash_table_size(queue->doubtful));
 	set_busy(process->queues, queue, false);
 	g_hash_table_remove(process->queues->by_doorbell, as_key(queue->state.doorbell));
 	process->queues->recent = NULL;
 	g_hash_table_unref(queue->doubtful);
 	g_free(queue->launches);
 	g_free(queue->recorded);
-	g_free(queue);
+	budget_free(queue);
 	return true;
 }
 
@@ -111,26 +118,36 @@ static struct queue *find_queue(struct queues *queues, u64 doorbell)
 	return queues->recent;
 }
 
+/* NULL if there is no room for it. */
 static struct queue *add_queue(struct process *process, u64 address, const struct hsa_queue *state,
 			       u32 gpu)
 {
 	const struct topology *topology = &process->decoder->topology;
 	struct queue *queue = find_queue(process->queues, state->doorbell);
+	u32 window = CLAMP(2 * state->slots, 4096, WINDOW_MAX);
 
 	/* hsa_shut_down() destroys queues without a call for each. */
 	if (queue)
 		queue_remove(process, queue->address);
 	queue_remove(process, address);
 
-	queue = g_new0(struct queue, 1);
+	if (g_hash_table_size(process->queues->by_address) >= QUEUES_MAX) {
+		budget_refuse(process, EXPENSE_QUEUES, "queues");
+		return NULL;
+	}
+	queue = budget_alloc(process, EXPENSE_QUEUES, sizeof(*queue));
+	if (!queue || !budget_grow(process, queue, window / 8 + TABLE_BYTES)) {
+		budget_free(queue);
+		return NULL;
+	}
 	queue->traced.gpu = gpu || topology->count != 1 ? gpu : topology->gpus[0].id;
 	queue->address = address;
 	queue->state = *state;
 	queue->last_rung = -1;
-	queue->lost_before = process->decoder->totals.lost;
-	queue->window = CLAMP(2 * state->slots, 4096, WINDOW_MAX);
+	queue->lost_before = process_losses(process);
+	queue->window = window;
 	queue->recorded = g_new0(u64, queue->window / 64);
-	queue->doubtful = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	queue->doubtful = g_hash_table_new_full(NULL, NULL, NULL, budget_free);
 	queue->busy_link.data = queue;
 	g_hash_table_insert(process->queues->by_doorbell, as_key(state->doorbell), queue);
 	g_hash_table_insert(process->queues->by_address, as_key(address), queue);
@@ -145,13 +162,27 @@ static void announce(struct process *process, struct queue *queue)
 						 queue->traced.gpu, queue->first_index);
 }
 
+static u32 count_launches(const struct queue *queue)
+{
+	return MIN(queue->state.slots, LAUNCHES_MAX);
+}
+
 static struct launched *launch_at(struct queue *queue, u64 index)
 {
-	u32 count = MIN(queue->state.slots, LAUNCHES_MAX);
+	return &queue->launches[index & (count_launches(queue) - 1)];
+}
 
-	if (!queue->launches)
-		queue->launches = g_new0(struct launched, count);
-	return &queue->launches[index & (count - 1)];
+static void note_launch(struct process *process, struct queue *queue,
+			const struct packet_event *seen, struct launched launch)
+{
+	if (!queue->launches) {
+		if (!budget_grow(process, queue, count_launches(queue) * sizeof(launch)))
+			return;
+		queue->launches = g_new0(struct launched, count_launches(queue));
+	}
+	/* Its own doorbell says best who launched a packet. */
+	if (seen->event.detail & SEEN_RUNG || launch_at(queue, seen->index)->index != launch.index)
+		*launch_at(queue, seen->index) = launch;
 }
 
 struct launched queue_launch(struct process *process, u64 address, u64 index)
@@ -176,13 +207,24 @@ static bool is_recorded(const struct queue *queue, u64 index)
 	       *recorded_word(queue, index) >> index % 64 & 1;
 }
 
+/* A garbage index skips a whole window, so this goes by words. */
+static void clear_recorded(struct queue *queue, u64 first, u64 count)
+{
+	while (count) {
+		u64 bits = MIN(count, 64 - first % 64);
+
+		*recorded_word(queue, first) &= ~(~0ULL >> (64 - bits) << first % 64);
+		first += bits;
+		count -= bits;
+	}
+}
+
 static void mark_recorded(struct queue *queue, u64 index)
 {
 	if (index >= queue->end_index) {
 		u64 skipped = MIN(index - queue->end_index, queue->window);
 
-		for (u64 i = index - skipped; i < index; i++)
-			*recorded_word(queue, i) &= ~(1ULL << i % 64);
+		clear_recorded(queue, index - skipped, skipped);
 		queue->end_index = index + 1;
 	}
 	*recorded_word(queue, index) |= 1ULL << index % 64;
@@ -224,13 +266,14 @@ static void record_doorbell(struct process *process, struct queue *queue,
 static void keep_doubtful(struct process *process, struct queue *queue,
 			  const struct packet_event *seen, u64 time)
 {
-	struct long_packet_event *copy;
+	struct long_packet_event *copy = NULL;
 
-	if (g_hash_table_size(queue->doubtful) >= DOUBTFUL_MAX) {
-		decoder_count_lost(process->decoder, "unreadable packets", 1);
+	if (g_hash_table_size(queue->doubtful) < DOUBTFUL_MAX)
+		copy = budget_alloc(process, EXPENSE_QUEUES, sizeof(*copy));
+	if (!copy) {
+		process_count_lost(process, "unreadable packets", 1);
 		return;
 	}
-	copy = g_new0(struct long_packet_event, 1);
 	memcpy(copy, seen, seen->event.detail & SEEN_ARGUMENTS ? sizeof(*copy) : sizeof(*seen));
 	/* By the time it is recorded, the signal may be another packet's. */
 	copy->seen.event.detail &= ~SEEN_SIGNAL;
@@ -253,7 +296,7 @@ static void consider_packet(struct process *process, struct queue *queue,
 
 	if (seen->event.detail & SEEN_LAPPED) {
 		mark_recorded(queue, seen->index);
-		decoder_count_lost(process->decoder, "overwritten packets", 1);
+		process_count_lost(process, "overwritten packets", 1);
 		if (rung)
 			record_doorbell(process, queue, seen, time);
 	} else if (seen->packet.type == AQL_INVALID && !rung &&
@@ -264,7 +307,7 @@ static void consider_packet(struct process *process, struct queue *queue,
 	}
 }
 
-static int read_slot(const struct process *process, const struct queue *queue, u64 index,
+static int read_slot(struct process *process, const struct queue *queue, u64 index,
 		     struct aql_packet *packet)
 {
 	return process_read(process, aql_slot_address(queue->state.ring, queue->state.slots, index),
@@ -275,8 +318,14 @@ static int read_slot(const struct process *process, const struct queue *queue, u
 static void fetch_packets(struct process *process, struct queue *queue, u64 first, u64 end,
 			  const struct event *doorbell, u64 time)
 {
+	const struct decoder_totals *totals = &process->decoder->totals;
+	u64 began = now_ns(), kernels = totals->dispatches + totals->copies;
 	struct hsa_queue before, after;
 
+	if (first == end)
+		return;
+	if (!budget_allows(process, EXPENSE_QUEUES))
+		return process_count_lost(process, "unreadable packets", end - first);
 	if (process_read(process, queue->address, &before, sizeof(before)))
 		before.read_index = 0;
 	for (u64 index = first; index < end; index++) {
@@ -284,10 +333,12 @@ static void fetch_packets(struct process *process, struct queue *queue, u64 firs
 		struct aql_packet *packet = &copy.seen.packet;
 		u32 detail = before.read_index > index ? SEEN_PASSED : 0;
 
-		if (read_slot(process, queue, index, packet))
-			detail |= SEEN_LAPPED;
-		else if (packet_needs_arguments(process, packet) &&
-			 !process_read(process, packet->arguments, copy.arguments, ARGUMENT_BYTES))
+		if (read_slot(process, queue, index, packet)) {
+			process_count_lost(process, "unreadable packets", end - index);
+			break;
+		}
+		if (packet_needs_arguments(process, packet) &&
+		    !process_read(process, packet->arguments, copy.arguments, ARGUMENT_BYTES))
 			detail |= SEEN_ARGUMENTS;
 		if (process_read(process, queue->address, &after, sizeof(after)) ||
 		    (after.read_index > index && after.write_index > index + after.slots))
@@ -297,20 +348,25 @@ static void fetch_packets(struct process *process, struct queue *queue, u64 firs
 		copy.seen.event.detail = detail;
 		consider_packet(process, queue, &copy.seen, time);
 	}
+	budget_spend(process, EXPENSE_QUEUES, began,
+		     end - first < BARREN_MAX || totals->dispatches + totals->copies != kernels);
 }
 
 static void fetch_untold(struct process *process, struct queue *queue,
 			 const struct packet_event *seen, u64 time)
 {
-	u64 first = seen->index;
+	u64 first = seen->index, reach = MIN(seen->index, queue->state.slots);
 
-	while (first && seen->index - first < queue->state.slots && !is_recorded(queue, first - 1))
+	/* Nothing is recorded from the end on. */
+	if (first > queue->end_index)
+		first = MAX(queue->end_index, first - reach);
+	while (seen->index - first < MIN(reach, FETCH_MAX + 1) && !is_recorded(queue, first - 1))
 		first--;
 	/* After a loss, some of the gap may be another doorbell's. */
-	if (queue->lost_before == process->decoder->totals.lost)
+	if (queue->lost_before == process_losses(process) && seen->index - first <= FETCH_MAX)
 		fetch_packets(process, queue, first, seen->index, &seen->event, time);
 	else
-		decoder_count_lost(process->decoder, "unreadable packets", seen->index - first);
+		process_count_lost(process, "unreadable packets", seen->index - first);
 }
 
 void queue_packet_seen(struct process *process, struct thread *thread,
@@ -320,23 +376,18 @@ void queue_packet_seen(struct process *process, struct thread *thread,
 
 	/* Probes take a while to go when the level is lowered. */
 	if (!queue) {
-		decoder_count_lost(process->decoder, "unreadable packets",
-				   process->level == LEVEL_TIMELINE);
+		process_count_lost(process, "unreadable packets", process->level == LEVEL_TIMELINE);
 		return;
 	}
 	if (seen->event.detail & SEEN_TRUNCATED)
 		fetch_untold(process, queue, seen, time);
 	consider_packet(process, queue, seen, time);
-	/* Its own doorbell says best who launched a packet. */
-	if (seen->event.detail & SEEN_RUNG ||
-	    launch_at(queue, seen->index)->index != (u32)seen->index)
-		*launch_at(queue, seen->index) =
-			(struct launched){ time, seen->index, thread->stack };
+	note_launch(process, queue, seen, (struct launched){ time, seen->index, thread->stack });
 	if (seen->event.detail & SEEN_RUNG) {
 		queue->last_rung = seen->index;
 		thread->stack = 0;
 	}
-	queue->lost_before = process->decoder->totals.lost;
+	queue->lost_before = process_losses(process);
 }
 
 /* The runtime's own queues run nameless kernels, and ring no doorbell that we probe. */
@@ -371,19 +422,25 @@ void queue_adopt(struct process *process, u64 address, const struct hsa_queue *s
 	struct queue *queue = add_queue(process, address, state, gpu);
 	/* Slots can be reserved before they are free. */
 	u64 end = MIN(state->write_index, state->read_index + state->slots);
-	u64 oldest = end - MIN(end, MIN(state->slots, WINDOW_MAX));
+	u64 oldest = end - MIN(end, MIN(state->slots, FETCH_MAX));
 	/* What finished before the trace began is not wanted. */
 	u64 first = process->coverage == STARTED_EARLIER ? CLAMP(state->read_index, oldest, end) :
 							   oldest;
 	const struct event nobody = { 0 };
+	u64 began = now_ns();
+	bool is_wanted;
 
-	if (!runs_known_kernel(process, queue, first, end))
+	if (!queue)
+		return;
+	is_wanted = budget_allows(process, EXPENSE_QUEUES) &&
+		    runs_known_kernel(process, queue, first, end);
+	budget_spend(process, EXPENSE_QUEUES, began, true);
+	if (!is_wanted)
 		first = end;
 	queue->first_index = queue->end_index = first;
 	queue->attach_index = state->write_index;
 	if (process->coverage != STARTED_EARLIER)
-		decoder_count_lost(process->decoder, "overwritten packets",
-				   first < end ? first : 0);
+		process_count_lost(process, "overwritten packets", first < end ? first : 0);
 	fetch_packets(process, queue, first, end, &nobody, now_ns());
 }
 
@@ -402,7 +459,7 @@ void queue_seen(struct process *process, const struct queue_event *found, u64 ti
 	if (ring) {
 		gpu = ring->place.gpu;
 	} else {
-		maps = maps_read(process->identity.pid);
+		maps = process_maps(process);
 		gpu = maps_doorbell_gpu(maps, found->doorbell_register);
 		ring_found_aql(process, found->address, &found->queue, gpu);
 	}
@@ -414,9 +471,13 @@ void queue_seen(struct process *process, const struct queue_event *found, u64 ti
 
 void queues_sample(struct process *process)
 {
-	for (GList *link = process->queues->busy.head; link; link = link->next) {
-		struct queue *queue = link->data;
+	GQueue *busy = &process->queues->busy;
 
+	for (u32 left = MIN(busy->length, READS_PER_SAMPLE); left; left--) {
+		GList *turn = g_queue_pop_head_link(busy);
+		struct queue *queue = turn->data;
+
+		g_queue_push_tail_link(busy, turn);
 		if (queue->sample.ended)
 			continue;
 		queue->sample.began = now_ns();
@@ -433,7 +494,11 @@ static void settle_doubtful(struct process *process, struct queue *queue)
 	struct packet_event *copy;
 	struct aql_packet now;
 	GHashTableIter each;
+	u64 began;
 
+	if (!g_hash_table_size(queue->doubtful) || !budget_allows(process, EXPENSE_QUEUES))
+		return;
+	began = now_ns();
 	g_hash_table_iter_init(&each, queue->doubtful);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&copy)) {
 		if (copy->index >= queue->read_index ||
@@ -444,6 +509,7 @@ static void settle_doubtful(struct process *process, struct queue *queue)
 		record_packet(process, queue, copy, copy->event.time);
 		g_hash_table_iter_remove(&each);
 	}
+	budget_spend(process, EXPENSE_QUEUES, began, true);
 }
 
 void queues_commit_samples(struct process *process)

@@ -8,11 +8,11 @@
 
 #include "capture/queue.h"
 #include "capture/ring.h"
+#include "util/clock.h"
 #include "util/proc.h"
 
 #define MAPPING_PAGES_MAX 512
 #define SCAN_PAGES_MAX	  262144
-#define PAGE_PRESENT	  (1ULL << 63)
 
 static void try_page(struct process *process, GArray *maps, u64 address, GHashTable *searched)
 {
@@ -36,14 +36,17 @@ void queues_scan(struct process *process, GArray *maps)
 {
 	int pagemap = proc_open(process->identity.pid, "pagemap", O_RDONLY);
 	g_autoptr(GHashTable) searched = g_hash_table_new(NULL, NULL);
-	u64 budget = SCAN_PAGES_MAX, entries[MAPPING_PAGES_MAX];
+	u64 left = SCAN_PAGES_MAX, entries[MAPPING_PAGES_MAX];
 
 	for_each_mapping(mapping, maps) {
 		u64 pages = (mapping->end - mapping->start) / PAGE_BYTES;
 		ssize_t bytes = pages * sizeof(*entries);
+		u64 began = now_ns();
 
 		if (!mapping->writable || pages > MAPPING_PAGES_MAX)
 			continue;
+		if (remote_is_stuck(process) || !budget_allows(process, EXPENSE_MAPS))
+			break;
 		/* From gfx11 on, it has a render-node mapping to itself. */
 		if (mapping_render_minor(mapping) && pages == 1)
 			try_page(process, maps, mapping->start, searched);
@@ -51,12 +54,13 @@ void queues_scan(struct process *process, GArray *maps)
 		if (mapping->inode || pread(pagemap, entries, bytes,
 					    mapping->start / PAGE_BYTES * sizeof(u64)) != bytes)
 			continue;
-		for (u64 i = 0; i < pages && budget; i++) {
-			if (entries[i] & PAGE_PRESENT) {
+		for (u64 i = 0; i < pages && left; i++) {
+			if (entries[i] & PAGEMAP_PRESENT) {
 				try_page(process, maps, mapping->start + i * PAGE_BYTES, searched);
-				budget--;
+				left--;
 			}
 		}
+		budget_spend(process, EXPENSE_MAPS, began, true);
 	}
 	if (pagemap >= 0)
 		close(pagemap);

@@ -5,6 +5,7 @@
 
 #include "capture/image.h"
 #include "capture/replacements.h"
+#include "util/clock.h"
 #include "util/invoker.h"
 #include "util/log.h"
 #include "util/parcel.h"
@@ -145,8 +146,7 @@ static char *find_misfit(const struct image *original, const struct image *edite
 }
 
 /* Returns 0 if it is to be loaded, and -ENOENT if it is no different. */
-static int judge(struct replacement *replacement, struct process *process,
-		 const struct image *original)
+static int judge(struct replacement *replacement, struct process *process, struct image *original)
 {
 	g_autoptr(GBytes) contents = map_file(replacement->file);
 	struct image *edited = contents ? image_from_bytes(process, contents) : NULL;
@@ -165,23 +165,39 @@ static int judge(struct replacement *replacement, struct process *process,
 		return log_error(-ENOEXEC, "cannot load %s, so pid %u gets an error instead: %s",
 				 replacement->path, process->identity.pid, misfit);
 	}
-	edited->replaces = original;
+	/* Both stay, since the load that follows must find them. */
+	if (edited->replaces != original) {
+		image_get(process->decoder->images, edited);
+		edited->replaces = image_get(process->decoder->images, original);
+	}
 	log_info("replaced a code object of pid %u with %s", process->identity.pid,
 		 replacement->path);
 	return 0;
 }
 
+static struct image *read_original(struct process *process, const struct agent_message *question)
+{
+	u64 began = now_ns();
+	struct image *image;
+
+	if (!budget_allows(process, EXPENSE_CODE))
+		return NULL;
+	images_trim(process->decoder->images, false);
+	image = image_from_memory(process, question->code.address, question->code.bytes);
+	budget_spend(process, EXPENSE_CODE, began, image);
+	return image;
+}
+
 void replacements_answer(struct replacements *replacements, struct process *process,
 			 const struct agent_message *question, int socket)
 {
-	const struct image *original =
-		image_from_memory(process, question->code.address, question->code.bytes);
+	struct image *original = read_original(process, question);
 	g_autofree char *name = original ? g_strconcat(original->sha256, SUFFIX, NULL) : NULL;
 	struct replacement *replacement =
 		name ? g_hash_table_lookup(replacements->by_name, name) : NULL;
 	int answer = replacement ? judge(replacement, process, original) : -ENOENT;
 
-	if (!original)
+	if (!original && budget_allows_gap(process))
 		log_warning("cannot read a code object of pid %u, so it is loaded as it is",
 			    process->identity.pid);
 	parcel_send(socket, &answer, sizeof(answer), replacement ? &replacement->file : NULL,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "capture/devices.h"
@@ -12,7 +14,10 @@
 #include "util/clock.h"
 #include "util/proc.h"
 
-#define VIGIL_PERIOD_NS (250 * NSEC_PER_MSEC)
+#define VIGIL_PERIOD_NS	  (250 * NSEC_PER_MSEC)
+#define VIGIL_REST_FACTOR 8
+/* A preempted thread holds its channel up, but not for this long without a break. */
+#define HELD_UP_FREE_NS NSEC_PER_SEC
 #define SMI_FILE	"anon_inode:kfd_smi_ev"
 #define PF_EXITING	0x4
 
@@ -97,7 +102,7 @@ void resident_add_smi(struct resident *resident, u32 gpu, int fd)
 	resident->smi = resident->smi ?: smi_new(OWN_SIGHTS, process);
 	if (works && !process->decoder->driver)
 		driver_start(process->decoder, NULL);
-	if (works)
+	if (works && smi_count_streams(resident->smi) < GPUS_MAX)
 		smi_add(resident->smi, gpu, fd);
 	else if (fd >= 0)
 		close(fd);
@@ -114,7 +119,8 @@ static void consume(void *context, struct event *event)
 	} else if (event->kind == EVENT_GAP) {
 		gap->name[sizeof(gap->name) - 1] = gap->detail[sizeof(gap->detail) - 1] = '\0';
 		process->sees_driver &= !g_str_equal(gap->name, "ioctl");
-		decoder_report_gap(process->decoder, process, gap->name, gap->detail);
+		if (budget_allows_gap(process))
+			decoder_report_gap(process->decoder, process, gap->name, gap->detail);
 	} else {
 		decoder_feed(process->decoder, event);
 	}
@@ -125,10 +131,27 @@ static void count_losses(struct resident *resident)
 	struct decoder *decoder = resident->process->decoder;
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
-		decoder_tally_lost(decoder, kind,
+		decoder_tally_lost(decoder, resident->process, kind,
 				   MAX(resident->channel.shared->lost[kind], resident->lost[kind]),
 				   &resident->lost[kind]);
-	decoder_tally_lost(decoder, LOSS_STATE, resident->channel.malformed, &resident->malformed);
+	decoder_tally_lost(decoder, resident->process, LOSS_STATE, resident->channel.malformed,
+			   &resident->malformed);
+}
+
+/* Whether the other processes' samples should go on waiting for this one's events. */
+static bool may_hold_up(struct resident *resident)
+{
+	u64 now = now_ns();
+
+	resident->held_since = resident->held_since ?: now;
+	if (now - resident->held_since < HELD_UP_FREE_NS)
+		return true;
+	if (!budget_allows(resident->process, EXPENSE_WAITS))
+		return false;
+	budget_spend(resident->process, EXPENSE_WAITS,
+		     MAX(resident->held_since + HELD_UP_FREE_NS, resident->held_paid), false);
+	resident->held_paid = now;
+	return true;
 }
 
 bool resident_drain(struct resident *resident, bool ended)
@@ -140,14 +163,18 @@ bool resident_drain(struct resident *resident, bool ended)
 		smi_read(resident->smi, resident->process->decoder);
 	complete = channel_drain(&resident->channel, ended, consume, resident);
 	count_losses(resident);
-	return complete;
+	if (complete)
+		resident->held_since = 0;
+	return complete || !may_hold_up(resident);
 }
 
 /* A read of an address space that has gone gets nothing, and one of a bad address an error. */
-static bool is_gone(const struct process *process)
+static bool is_gone(struct process *process)
 {
 	char byte;
 
+	if (remote_is_stuck(process))
+		return kill(process->identity.pid, 0) && errno == ESRCH;
 	return process->memory < 0 || !pread(process->memory, &byte, 1, 0);
 }
 
@@ -155,12 +182,14 @@ static bool is_gone(const struct process *process)
 void resident_keep_vigil(struct resident *resident)
 {
 	struct thread fresh = { 0 };
+	u64 began = now_ns();
 	GHashTable *stale;
 
-	if (now_ns() - resident->watched_at < VIGIL_PERIOD_NS)
+	if (began < resident->vigil_due)
 		return;
-	resident->watched_at = now_ns();
 	failure_rehearse(resident->process, &fresh);
+	resident->vigil_due = began + MAX(VIGIL_PERIOD_NS,
+					  VIGIL_REST_FACTOR * MIN(now_ns() - began, NSEC_PER_SEC));
 	stale = fresh.glimpses;
 	if (!is_gone(resident->process)) {
 		stale = resident->vigil.glimpses;

@@ -15,7 +15,9 @@ struct resident {
 	u64 malformed;
 	/* Its glimpses are a stalled process's rings, in case that is killed. */
 	struct thread vigil;
-	u64 watched_at;
+	u64 vigil_due;
+	u64 held_since; /* when its channel first held events back, or 0 */
+	u64 held_paid;	/* how much of that time is in its budget */
 };
 
 /* Tells the decoder of the process, as BPF would. */

@@ -14,7 +14,7 @@ struct rings {
 static void ring_free(void *entry)
 {
 	g_array_unref(((struct ring *)entry)->stalled_in);
-	g_free(entry);
+	budget_free(entry);
 }
 
 struct rings *rings_new(void)
@@ -54,6 +54,7 @@ static void note_movement(struct process *process, struct ring *ring)
 		record.resumed = g_array_index(ring->stalled_in, struct record_resumed, i);
 		emit(process->decoder, &record);
 	}
+	budget_shrink(ring, ring->stalled_in->len * sizeof(record.resumed));
 	g_array_set_size(ring->stalled_in, 0);
 	ring->timed_out = false;
 	ring->moved_at = record.time;
@@ -90,17 +91,20 @@ static void forget(struct process *process, struct ring *ring)
 	g_hash_table_remove(process->rings->by_slot, as_key(ring->slot));
 }
 
-static void add(struct process *process, u32 slot, struct ring_place place)
+static bool add(struct process *process, u32 slot, struct ring_place place)
 {
 	const struct topology *topology = &process->decoder->topology;
-	struct ring *ring = g_new(struct ring, 1);
+	struct ring *ring = budget_alloc(process, EXPENSE_QUEUES, sizeof(*ring));
 
+	if (!ring)
+		return false;
 	if (!place.gpu && topology->count == 1)
 		place.gpu = topology->gpus[0].id;
 	*ring = (struct ring){ .place = place, .slot = slot };
 	ring->stalled_in = g_array_new(false, false, sizeof(struct record_resumed));
 	g_hash_table_insert(process->rings->by_slot, as_key(slot), ring);
 	g_hash_table_insert(process->rings->by_read_index, as_key(place.read_index), ring);
+	return true;
 }
 
 void ring_destroyed(struct process *process, u32 slot)
@@ -129,8 +133,8 @@ void ring_created(struct process *process, const union kfd_arguments *kfd)
 		return;
 	ring_destroyed(process, kfd->create_queue.id);
 	forget(process, ring_at(process, place.read_index));
-	add(process, kfd->create_queue.id, place);
-	announce_if_unprobed(process, &place, &state);
+	if (add(process, kfd->create_queue.id, place))
+		announce_if_unprobed(process, &place, &state);
 }
 
 u32 ring_closing(struct process *process, u64 address)
@@ -146,10 +150,9 @@ void ring_found(struct process *process, const struct ring_place *place)
 {
 	u32 slot = CREATED_RINGS_MAX + process->rings->found;
 
-	if (slot == RINGS_MAX || ring_at(process, place->read_index))
+	if (slot == RINGS_MAX || ring_at(process, place->read_index) || !add(process, slot, *place))
 		return;
 	process->rings->found++;
-	add(process, slot, *place);
 	tell_source(process, slot, place);
 }
 

@@ -8,6 +8,8 @@
 /* Past these, the oldest are given up, and their times come from queue progress alone. */
 #define WATCHES_MAX    65536
 #define OPERATIONS_MAX 1024
+/* With its link, as malloc() rounds them */
+#define OPERATION_BYTES 64
 
 struct stamps {
 	u64 start;
@@ -56,7 +58,7 @@ static void watch_free(void *entry)
 
 	while (watch->operations.length)
 		operation_put(g_queue_pop_head(&watch->operations));
-	g_free(watch);
+	budget_free(watch);
 }
 
 struct signals *signals_new(void)
@@ -92,24 +94,28 @@ void signal_watch(struct process *process, u64 handle, const struct hsa_shared_s
 	struct signals *signals = process->signals;
 	struct watch *watch = find_watch(process, handle);
 
+	/* Even if it cannot be watched, so that its other signals do not finish it. */
+	operation->unfinished++;
 	if (!watch) {
 		if (signals->turns.length >= WATCHES_MAX)
 			unwatch(signals, g_queue_peek_head(&signals->turns));
-		watch = g_new0(struct watch, 1);
+		watch = budget_alloc(process, EXPENSE_SIGNALS, sizeof(*watch) + OPERATION_BYTES);
+		if (!watch)
+			return;
 		watch->handle = handle;
 		watch->link.data = watch;
 		watch->before = *state;
-		watch->lost_before = process->decoder->totals.lost;
+		watch->lost_before = process_losses(process);
 		g_hash_table_insert(signals->watches, as_key(handle), watch);
 		g_queue_push_tail_link(&signals->turns, &watch->link);
 	}
 	watch->counts_down = state->signal.value > 0;
 	watch->exclusive = state->signal.value == 1 && !watch->operations.length;
 	watch->sampled = 0;
-	if (watch->operations.length >= OPERATIONS_MAX)
+	if (watch->operations.length >= OPERATIONS_MAX ||
+	    (watch->operations.length && !budget_grow(process, watch, OPERATION_BYTES)))
 		operation_put(g_queue_pop_head(&watch->operations));
 	operation->references++;
-	operation->unfinished++;
 	g_queue_push_tail(&watch->operations, operation);
 }
 
@@ -127,8 +133,7 @@ static struct stamps new_stamps(const struct process *process, const struct watc
 	const struct hsa_shared_signal *before = &watch->before;
 
 	/* A lost event may have been its reuse. */
-	if (!watch->exclusive || !operation->gpu ||
-	    watch->lost_before != process->decoder->totals.lost)
+	if (!watch->exclusive || !operation->gpu || watch->lost_before != process_losses(process))
 		return (struct stamps){ 0, 0 };
 	/* A copy that the runtime did with a kernel is stamped like any other kernel. */
 	if (operation->is_copy && now->magic == SIGNAL_MAGIC && now->sdma_end_ticks &&
@@ -205,6 +210,10 @@ void signal_destroyed(struct process *process, u64 handle)
 
 void signals_settle(struct process *process)
 {
+	u64 began = now_ns();
+
+	if (!budget_allows(process, EXPENSE_SIGNALS))
+		return;
 	for (GList *turn = process->signals->turns.head, *next; turn; turn = next) {
 		u64 handle = ((struct watch *)turn->data)->handle;
 		struct hsa_shared_signal state;
@@ -213,6 +222,7 @@ void signals_settle(struct process *process)
 		if (!process_read(process, handle, &state, sizeof(state)))
 			signal_observed(process, handle, &state, now_ns(), false);
 	}
+	budget_spend(process, EXPENSE_SIGNALS, began, true);
 }
 
 void signals_sample(struct process *process)

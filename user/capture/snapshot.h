@@ -16,7 +16,8 @@ struct snapshot {
 	struct record_snapshot record;
 };
 
-void snapshot_glimpsed(struct thread *thread, const struct peek_event *glimpse);
+void snapshot_glimpsed(struct process *process, struct thread *thread,
+		       const struct peek_event *glimpse);
 /* Writes the rings and then @snapshot->record, whose ids and device it fills in. */
 void snapshot_take(struct snapshot *snapshot);
 

@@ -20,7 +20,8 @@ struct known_stack {
 };
 
 struct stacks {
-	GArray *code; /* the executable mappings, or NULL */
+	GArray *code;	  /* the executable mappings, or NULL */
+	void *code_price; /* a block that stands for them in the budget */
 	u64 code_read_at;
 	GHashTable *known;
 };
@@ -29,7 +30,7 @@ struct stacks *stacks_new(void)
 {
 	struct stacks *stacks = g_new0(struct stacks, 1);
 
-	stacks->known = table_new(g_free);
+	stacks->known = table_new(budget_free);
 	return stacks;
 }
 
@@ -37,6 +38,7 @@ void stacks_free(struct process *process)
 {
 	g_clear_pointer(&process->stacks->code, g_array_unref);
 	g_hash_table_unref(process->stacks->known);
+	budget_free(process->stacks->code_price);
 	g_free(process->stacks);
 }
 
@@ -53,7 +55,10 @@ void stacks_learn_code(struct process *process, GArray *maps)
 	else if (stacks->code && stacks->code->len == code->len)
 		return;
 	g_clear_pointer(&stacks->code, g_array_unref);
-	stacks->code = g_steal_pointer(&code);
+	budget_free(stacks->code_price);
+	stacks->code_price = budget_alloc(process, EXPENSE_STACKS, 0);
+	if (stacks->code_price && budget_grow(process, stacks->code_price, maps_bytes(code)))
+		stacks->code = g_steal_pointer(&code);
 }
 
 static u64 fingerprint(GArray *code, const struct stack_event *seen, u32 size)
@@ -83,7 +88,7 @@ static bool refresh_code(struct process *process, u64 time)
 		return false;
 	stacks->code_read_at = now_ns();
 	before = stacks->code ? g_array_ref(stacks->code) : NULL;
-	maps = maps_read(process->identity.pid);
+	maps = process_maps(process);
 	/* After an exec, the list is another program's. */
 	if (!process_read(process, process->loader_debug, &alive, sizeof(alive)))
 		stacks_learn_code(process, maps);
@@ -131,8 +136,10 @@ u32 stack_seen(struct process *process, const struct stack_event *seen)
 	}
 	if (g_hash_table_size(stacks->known) >= KNOWN_MAX)
 		g_hash_table_remove_all(stacks->known);
-	known = table_add(stacks->known, key, 0, sizeof(*known));
-	known->id = id;
-	known->used_at = seen->event.time;
+	known = budget_alloc(process, EXPENSE_STACKS, sizeof(*known));
+	if (known) {
+		*known = (struct known_stack){ { key, 0 }, id, seen->event.time };
+		g_hash_table_add(stacks->known, known);
+	}
 	return id;
 }

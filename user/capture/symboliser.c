@@ -61,7 +61,7 @@ static void batch_free(void *entry)
 	g_array_unref(batch->code);
 	g_ptr_array_unref(batch->samples);
 	g_array_unref(batch->found);
-	g_free(batch);
+	budget_free(batch);
 }
 
 static void keep_stack(void *found, const struct record_stack *stack)
@@ -116,6 +116,14 @@ void symboliser_free(struct symboliser *symboliser)
 	g_free(symboliser);
 }
 
+static bool move_price(struct process *process, struct batch *batch, GArray *code)
+{
+	if (!budget_grow(process, batch, maps_bytes(code)))
+		return false;
+	budget_shrink(batch, maps_bytes(batch->code));
+	return true;
+}
+
 static struct batch *batch_for(struct symboliser *symboliser, struct process *process, GArray *code)
 {
 	struct batch *batch;
@@ -126,6 +134,8 @@ static struct batch *batch_for(struct symboliser *symboliser, struct process *pr
 			continue;
 		if (!maps_are_within(batch->code, code))
 			break;
+		if (batch->code != code && !move_price(process, batch, code))
+			return NULL;
 		g_array_ref(code);
 		g_array_unref(batch->code);
 		batch->code = code;
@@ -133,7 +143,11 @@ static struct batch *batch_for(struct symboliser *symboliser, struct process *pr
 	}
 	if (symboliser->waiting.length >= BATCHES_MAX)
 		return NULL;
-	batch = g_new(struct batch, 1);
+	batch = budget_alloc(process, EXPENSE_STACKS, sizeof(*batch));
+	if (!batch || !budget_grow(process, batch, maps_bytes(code))) {
+		budget_free(batch);
+		return NULL;
+	}
 	*batch = (struct batch){
 		.process = process->id,
 		.user = process->user,
@@ -161,8 +175,8 @@ bool symboliser_add(struct symboliser *symboliser, struct process *process, GArr
 		g_free(sample);
 		return false;
 	}
-	batch->bytes += sample->size;
-	symboliser->bytes += sample->size;
+	batch->bytes += sizeof(*sample) + sample->size;
+	symboliser->bytes += sizeof(*sample) + sample->size;
 	g_ptr_array_add(batch->samples, sample);
 	return true;
 }

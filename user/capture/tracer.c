@@ -162,7 +162,7 @@ static int attach_watches(struct tracer *tracer)
 static void count_losses(struct tracer *tracer)
 {
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
-		decoder_tally_lost(tracer->decoder, kind, bpf_lost(tracer->bpf, kind),
+		decoder_tally_lost(tracer->decoder, NULL, kind, bpf_lost(tracer->bpf, kind),
 				   &tracer->lost[kind]);
 }
 

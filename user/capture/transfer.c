@@ -3,7 +3,8 @@
 #include "capture/signal.h"
 #include "capture/transfer.h"
 
-#define BATCH_PARTS_MAX (1024 * 1024)
+#define BATCH_OPERATIONS_MAX 256
+#define BATCH_PARTS_MAX	     65536
 
 static struct record_transfer copy_of(struct call *call, enum transfer_call how, u64 dst, u64 src,
 				      u64 bytes)
@@ -111,13 +112,16 @@ static void add_batch_parts(struct call *call, const struct hsa_batch_operation 
 			    GArray *parts)
 {
 	bool lists = batch->entries && batch->type != BATCH_BROADCAST;
+	u32 count;
 
 	/* The others name their memory through pointers that only the GPU reads. */
 	if (batch->type > BATCH_SWAP) {
-		decoder_count_lost(call->process->decoder, "unreadable calls", 1);
+		process_count_lost(call->process, "unreadable calls", 1);
 		return;
 	}
-	for (u32 i = 0; i < MAX(batch->entries, 1) && parts->len < BATCH_PARTS_MAX; i++) {
+	count = call_list_length(call, MAX(batch->entries, 1),
+				 BATCH_PARTS_MAX - MIN(parts->len, BATCH_PARTS_MAX));
+	for (u32 i = 0; i < count; i++) {
 		struct record_transfer copy;
 		u64 dst, src, bytes;
 
@@ -144,11 +148,11 @@ void transfer_batch(struct call *call)
 	g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct record_transfer));
 	/* A stamp would time only one of the parts. */
 	struct operation *operation = operation_new(call->process->decoder, 0, true);
+	u32 count = call_list_length(call, (u32)call->argument[1], BATCH_OPERATIONS_MAX);
 	struct hsa_batch_operation batch;
 
-	for (u32 i = 0;
-	     i < (u32)call->argument[1] &&
-	     call_read(call, call->argument[0] + i * sizeof(batch), &batch, sizeof(batch));
+	for (u32 i = 0; i < count && call_read(call, call->argument[0] + i * sizeof(batch), &batch,
+					       sizeof(batch));
 	     i++) {
 		add_batch_parts(call, &batch, parts);
 		watch(call, operation, batch.completion_signal);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
 #include <ini.h>
+#include <stdio.h>
 
 #include "daemon/config_file.h"
 #include "daemon/config_keys.h"
@@ -9,6 +10,7 @@
 #define SECTION	       "gputraced"
 #define UTF8_BOM       "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define FILE_BYTES_MAX (256 * KiB)
 
 struct reading {
 	const char *path;
@@ -20,20 +22,33 @@ struct reading {
 	int err;
 };
 
+static int read_start(const char *path, char *bytes, size_t *size)
+{
+	FILE *file = fopen(path, "re");
+	int err;
+
+	if (!file)
+		return -errno;
+	*size = fread(bytes, 1, *size, file);
+	err = ferror(file) ? -errno : 0;
+	fclose(file);
+	return err;
+}
+
 static int load_text(const char *path, bool may_be_absent, char **text)
 {
-	g_autoptr(GError) error = NULL;
-	g_autofree char *bytes = NULL;
-	gsize size;
+	size_t size = FILE_BYTES_MAX + 1;
+	g_autofree char *bytes = g_malloc0(size);
+	int err = read_start(path, bytes, &size);
 
-	if (!g_file_get_contents(path, &bytes, &size, &error)) {
-		bool absent = error->code == G_FILE_ERROR_NOENT;
-
-		if (absent && may_be_absent)
-			return 0;
-		return log_error(absent ? -ENOENT : -EIO, "%s; name a readable file with --config",
-				 error->message);
-	}
+	if (err == -ENOENT && may_be_absent)
+		return 0;
+	if (err)
+		return log_error(err, "cannot read %s: %s; name a readable file with --config",
+				 path, g_strerror(-err));
+	if (size > FILE_BYTES_MAX)
+		return log_error(-EFBIG,
+				 "%s is over 256 KiB; name a file of settings with --config", path);
 	if (g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff"))
 		*text = g_convert(bytes, size, "UTF-8", "UTF-16", NULL, &size, NULL);
 	else

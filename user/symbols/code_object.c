@@ -15,6 +15,8 @@
 
 #define NOTE_AMDGPU_METADATA 32
 #define DESCRIPTOR_SUFFIX    ".kd"
+/* A process has only so many mappings, so smaller tables are copied. */
+#define MAPPED_TABLE_MIN (256 * KiB)
 
 /* Followed by the symbol, the name, the arguments and their names. Sizes count NULs. */
 struct table_entry {
@@ -28,6 +30,11 @@ struct table_entry {
 	u32 padding;
 };
 
+bool is_code_object(const Elf64_Ehdr *header)
+{
+	return !memcmp(header->e_ident, ELFMAG, SELFMAG) && header->e_machine == EM_AMDGPU;
+}
+
 static int open_regular(const char *path, struct stat *status)
 {
 	int fd;
@@ -38,7 +45,9 @@ static int open_regular(const char *path, struct stat *status)
 	if (!S_ISREG(status->st_mode))
 		return -ENOEXEC;
 	fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-	return fd < 0 || fstat(fd, status) ? -errno : fd;
+	if (fd < 0 || fstat(fd, status))
+		return -errno;
+	return S_ISREG(status->st_mode) ? fd : -ENOEXEC;
 }
 
 static int identify_job(const struct job *job, int input, FILE *output)
@@ -61,13 +70,14 @@ static int fetch_job(const struct job *job, int input, FILE *output)
 	struct stat status;
 	int fd = open_regular(job->path, &status);
 	off_t offset = job->offset;
-	u64 left;
+	u64 left = job->bytes;
+	Elf64_Ehdr header;
 
 	if (fd < 0)
 		return fd;
-	left = job->bytes ?: (u64)(status.st_size - offset);
-	if (left > CODE_OBJECT_BYTES_MAX)
-		return -EFBIG;
+	if (pread(fd, &header, sizeof(header), offset) != sizeof(header) ||
+	    !is_code_object(&header))
+		return -ENOEXEC;
 	while (left) {
 		ssize_t copied = sendfile(fileno(output), fd, &offset, left);
 
@@ -247,6 +257,9 @@ static int parse_job(const struct job *job, int input, FILE *output)
 	for (u64 i = 0; i < file.symbol_count; i++) {
 		const char *name = elf_file_export(&file, i);
 
+		/* Symbols can share one long name, so the table can dwarf the file. */
+		if (ferror(output))
+			return -EFBIG;
 		if (name && g_str_has_suffix(name, DESCRIPTOR_SUFFIX))
 			write_kernel(output, name, file.symbols[i].st_value,
 				     elf_file_at(&file, file.symbols[i].st_value,
@@ -256,10 +269,10 @@ static int parse_job(const struct job *job, int input, FILE *output)
 	return 0;
 }
 
-int code_object_parse(struct worker *worker, const struct credentials *user, int image,
+int code_object_parse(struct worker *worker, const struct credentials *user, int image, u64 room,
 		      struct code_summary *summary, GBytes **table)
 {
-	struct job job = { .run = parse_job, .user = *user };
+	struct job job = { .run = parse_job, .user = *user, .output_max = MAX(room, 1) };
 	int output = worker_run(worker, &job, image);
 	g_autoptr(GBytes) result = NULL;
 
@@ -273,6 +286,11 @@ int code_object_parse(struct worker *worker, const struct credentials *user, int
 	summary->arch[sizeof(summary->arch) - 1] = '\0';
 	*table = g_bytes_new_from_bytes(result, sizeof(*summary),
 					g_bytes_get_size(result) - sizeof(*summary));
+	if (g_bytes_get_size(*table) < MAPPED_TABLE_MIN) {
+		g_autoptr(GBytes) mapped = *table;
+
+		*table = g_bytes_new(g_bytes_get_data(mapped, NULL), g_bytes_get_size(mapped));
+	}
 	return 0;
 }
 

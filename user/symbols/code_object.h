@@ -3,6 +3,8 @@
 #ifndef GPUTRACE_SYMBOLS_CODE_OBJECT_H
 #define GPUTRACE_SYMBOLS_CODE_OBJECT_H
 
+#include <elf.h>
+
 #include "symbols/worker.h"
 #include "trace/record.h"
 
@@ -27,14 +29,17 @@ struct file_identity {
 	u64 device, inode, size, changed_ns;
 };
 
+bool is_code_object(const Elf64_Ehdr *header);
+
 int code_file_identify(struct worker *worker, const struct credentials *user,
 		       const struct code_file *file, struct file_identity *identity);
-/* Returns a descriptor of a copy. */
+/* Returns a descriptor of a copy, of just @file->bytes. */
 int code_file_fetch(struct worker *worker, const struct credentials *user,
 		    const struct code_file *file);
 
-/* Parses the code object in the file @image into a table for kernel_table_next(). */
-int code_object_parse(struct worker *worker, const struct credentials *user, int image,
+/* Parses the code object in the file @image into a table for kernel_table_next(). Returns -EFBIG if
+ * that would take more than @room. */
+int code_object_parse(struct worker *worker, const struct credentials *user, int image, u64 room,
 		      struct code_summary *summary, GBytes **table);
 
 /*

@@ -8,6 +8,9 @@
 #include "symbols/unwind.h"
 #include "symbols/unwind_job.h"
 
+/* The recorder keeps a copy of them until they are written. */
+#define ANSWERS_BYTES_MAX (64 * MiB)
+
 static void write_padded(FILE *file, const void *data, size_t size)
 {
 	static const u64 zero;
@@ -42,7 +45,8 @@ static int ask(struct worker *worker, const struct unwind_request *request, bool
 	struct job job = { .run = unwind_job,
 			   .user = *request->user,
 			   .input_is_root = true,
-			   .wants_own_maps = true };
+			   .wants_own_maps = true,
+			   .output_max = ANSWERS_BYTES_MAX };
 	int fd = memfd_create("gputrace-stacks", MFD_CLOEXEC), result;
 	FILE *question;
 
@@ -97,7 +101,7 @@ int unwind_stacks(struct worker *worker, const struct unwind_request *request,
 	int fd = ask(worker, request, true);
 
 	/* Debug information that is damaged or huge should cost only the lines. */
-	if (fd == -ENOTRECOVERABLE || fd == -ETIMEDOUT)
+	if (fd == -ENOTRECOVERABLE || fd == -EFBIG || fd == -ETIMEDOUT)
 		fd = ask(worker, request, false);
 	if (fd < 0)
 		return fd;

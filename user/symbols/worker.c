@@ -14,10 +14,11 @@
 #include <unistd.h>
 
 #include "symbols/worker.h"
+#include "util/clock.h"
 #include "util/helper.h"
 #include "util/parcel.h"
 
-#define JOB_SECONDS	30
+#define JOB_NS		(30 * NSEC_PER_SEC)
 #define FILE_PRIVILEGES (1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH)
 #define JOB_DESCRIPTORS 3
 
@@ -27,15 +28,15 @@ struct worker {
 	int socket;
 };
 
-static void limit_resources(void)
+static void limit_resources(const struct job *job)
 {
-	static const struct {
+	const struct {
 		int resource;
 		rlim_t limit;
 	} limits[] = {
 		{ RLIMIT_CORE, 0 },
 		{ RLIMIT_NPROC, 0 },
-		{ RLIMIT_FSIZE, 2048 * MiB },
+		{ RLIMIT_FSIZE, MIN(job->output_max ?: RLIM_INFINITY, 2048 * MiB) },
 		{ RLIMIT_DATA, 2048 * MiB },
 		/* The demangler keeps some 100 bytes there for each character of a name. */
 		{ RLIMIT_STACK, 96 * MiB },
@@ -44,6 +45,17 @@ static void limit_resources(void)
 	/* This fails only where the limit is lower already. */
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
 		setrlimit(limits[i].resource, &(struct rlimit){ limits[i].limit, limits[i].limit });
+}
+
+/* If the recorder's cgroup runs out of memory, the job is what should go. */
+static void volunteer_to_die(void)
+{
+	int score = open("/proc/self/oom_score_adj", O_WRONLY);
+
+	if (score < 0)
+		return;
+	dprintf(score, "1000");
+	close(score);
 }
 
 static int become(const struct credentials *user)
@@ -69,23 +81,24 @@ static int perform(struct job *job, int input, int output_fd)
 	FILE *output = fdopen(output_fd, "w");
 	int err;
 
+	volunteer_to_die();
 	job->own_maps = job->wants_own_maps ? open("/proc/self/maps", O_RDONLY) : -1;
 	/* Without privileges, the targets are our own, and share our root. */
 	if (!output || (job->input_is_root && !geteuid() && (fchdir(input) || chroot("."))))
 		return -errno;
-	limit_resources();
+	limit_resources(job);
 	err = become(&job->user);
 	if (!err)
 		err = job->run(job, input, output);
 	if (!err && fflush(output))
 		err = -errno;
-	return err;
+	return err ?: ferror(output) ? -EFBIG : 0;
 }
 
 /* The deadline is ours to keep, because the job's user can stop it. */
 static int await_job(pid_t pid)
 {
-	struct timespec deadline = { .tv_sec = JOB_SECONDS };
+	u64 deadline = clock_ns(CLOCK_MONOTONIC) + JOB_NS;
 	sigset_t child_ended;
 	int status;
 
@@ -93,12 +106,13 @@ static int await_job(pid_t pid)
 	sigaddset(&child_ended, SIGCHLD);
 	for (;;) {
 		pid_t ended = waitpid(-1, &status, WNOHANG | WUNTRACED);
+		u64 now = clock_ns(CLOCK_MONOTONIC), left = deadline - MIN(deadline, now);
+		struct timespec wait = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
 
 		if (ended == pid && !WIFSTOPPED(status))
 			return WIFEXITED(status) ? -WEXITSTATUS(status) : -ENOTRECOVERABLE;
-		if (ended == pid ||
-		    (ended <= 0 && sigtimedwait(&child_ended, NULL, &deadline) < 0 &&
-		     errno != EINTR)) {
+		if (ended == pid || !left ||
+		    (ended <= 0 && sigtimedwait(&child_ended, NULL, &wait) < 0 && errno != EINTR)) {
 			kill(pid, SIGKILL);
 			return -ETIMEDOUT;
 		}

@@ -29,6 +29,7 @@ struct job {
 	struct credentials user;
 	bool input_is_root; /* the job sees that directory as / */
 	bool wants_own_maps;
+	u64 output_max; /* 0 for the usual limit */
 	/* Descriptors that the worker fills in */
 	int attachment;
 	int own_maps; /* the job's /proc/self/maps, which another root would hide */

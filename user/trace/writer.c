@@ -209,6 +209,11 @@ void trace_writer_sync(struct trace_writer *writer)
 	spool_drain(writer->spool);
 }
 
+bool trace_writer_is_limited(const struct trace_writer *writer)
+{
+	return writer->options.keep;
+}
+
 int trace_writer_error(struct trace_writer *writer)
 {
 	return spool_error(writer->spool);

@@ -84,6 +84,9 @@ void trace_writer_lend(struct trace_writer *writer, void (*take)(void *context, 
 /* For bulk data that must not be dropped: waits until the output has caught up. */
 void trace_writer_sync(struct trace_writer *writer);
 
+/* Whether it has @keep, and so forgets. */
+bool trace_writer_is_limited(const struct trace_writer *writer);
+
 /* 0, or why writing has stopped for good. -ENOSPC comes a little before the disk is full. */
 int trace_writer_error(struct trace_writer *writer);
 struct trace_writer_totals trace_writer_totals(struct trace_writer *writer);

@@ -2,10 +2,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <stdio.h>
 
 #include "util/proc.h"
 
 #define ANCESTORS_MAX 64
+/* More than exec() allows, but a process can move the ends of its own. */
+#define ENVIRONMENT_BYTES_MAX (8 * MiB)
+#define VARIABLES_MAX	      65536
 
 static char *path_of(u32 pid, const char *name)
 {
@@ -30,14 +34,17 @@ int proc_open(u32 pid, const char *name, int flags)
 
 char **proc_environment(u32 pid)
 {
-	g_autofree char *path = path_of(pid, "environ"), *text = NULL;
+	g_autofree char *path = path_of(pid, "environ"),
+			*text = g_malloc(ENVIRONMENT_BYTES_MAX + 1);
 	GPtrArray *variables = g_ptr_array_new();
-	size_t size;
+	FILE *file = fopen(path, "re");
+	size_t size = file ? fread(text, 1, ENVIRONMENT_BYTES_MAX, file) : 0;
 
-	/* The kernel allows a few megabytes at most. */
-	if (!g_file_get_contents(path, &text, &size, NULL))
-		size = 0;
-	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+	if (file)
+		fclose(file);
+	text[size] = '\0';
+	for (size_t at = 0; at < size && variables->len < VARIABLES_MAX;
+	     at += strlen(text + at) + 1)
 		g_ptr_array_add(variables, g_strdup(text + at));
 	g_ptr_array_add(variables, NULL);
 	return (char **)g_ptr_array_free(variables, false);
