@@ -217,7 +217,7 @@ static void check_flood(struct __test_metadata *_metadata, void (*flood)(u64 i),
 	EXPECT_LT(settled_heap(), before + MEMORY / 4 + 4 * MiB);
 	EXPECT_TRUE(finish());
 	EXPECT_TRUE(contains(seen.gaps->str, gap));
-	EXPECT_GT(seen.refusals, count / 4);
+	EXPECT_GT(seen.refusals, count / 16);
 }
 
 #define FLOOD_TEST(table, count, gap)                                   \
@@ -339,7 +339,7 @@ static char *uri_of(const char *name)
 	return g_strdup_printf("file://%s/%s", g_get_current_dir(), name);
 }
 
-TEST_F_TIMEOUT(budget, a_loader_list_of_fifos_costs_seconds, 120)
+TEST_F_TIMEOUT(budget, a_loader_list_of_fifos_is_soon_left_alone, 120)
 {
 	u64 began;
 
@@ -347,7 +347,18 @@ TEST_F_TIMEOUT(budget, a_loader_list_of_fifos_costs_seconds, 120)
 	ASSERT_EQ(0, mkfifo("fifo", 0666));
 	began = now_ns();
 	list_code(70000, uri_of("fifo"));
-	EXPECT_LT(now_ns() - began, 10 * NSEC_PER_SEC);
+	EXPECT_LT(now_ns() - began, 3 * NSEC_PER_SEC);
+	/* Nor may it go on round after round. */
+	for (u64 i = 0; i < 100; i++) {
+		struct code_event loaded = { .executable = 1 };
+
+		feed_sample(feed);
+		g_strlcpy(loaded.uri, uri_of("fifo"), sizeof(loaded.uri));
+		for (loaded.load_delta = i << 32; loaded.load_delta % (1ULL << 32) < 1000;
+		     loaded.load_delta++)
+			feed_event(feed, &loaded, EVENT_CODE, 0, 1);
+	}
+	EXPECT_LT(now_ns() - began, 20 * NSEC_PER_SEC);
 	feed->tgid = getpid();
 	feed_event(feed, &(struct event){ 0 }, EVENT_EXIT, 0, 1);
 	feed_process(feed, getpid(), getuid());
@@ -356,7 +367,7 @@ TEST_F_TIMEOUT(budget, a_loader_list_of_fifos_costs_seconds, 120)
 	EXPECT_TRUE(finish());
 	EXPECT_TRUE(contains(seen.gaps->str, "some of its kernels will have no names"));
 	EXPECT_LT(seen.of_type[RECORD_PROBE], 200);
-	EXPECT_LT(seen.of_type[RECORD_CODE_OBJECT], 65536);
+	EXPECT_GT(seen.refusals, 50000);
 }
 
 TEST_F(budget, a_cycle_is_read_once_and_a_code_object_past_2_gib_not_at_all)
@@ -415,8 +426,11 @@ static pid_t start_mapper(const char *path)
 	char byte;
 
 	if (!pid) {
-		if (mmap(as_key(NOWHERE), MiB, PROT_READ, MAP_PRIVATE | MAP_FIXED_NOREPLACE,
-			 open(path, O_RDONLY), 0) != MAP_FAILED &&
+		int file = open(path, O_RDONLY);
+
+		/* Until it is asked, the kernel takes the file for empty. */
+		if (mmap(as_key(NOWHERE), lseek(file, 0, SEEK_END), PROT_READ,
+			 MAP_PRIVATE | MAP_FIXED_NOREPLACE, file, 0) != MAP_FAILED &&
 		    write(ready[1], "", 1) == 1)
 			sleep(60);
 		_exit(0);

@@ -32,6 +32,7 @@
 
 struct footprint {
 	u64 heap, file;
+	u64 least_heap; /* the compressor swells for a while after each compaction */
 	u32 descriptors, mappings;
 };
 
@@ -68,8 +69,10 @@ static void replace_buffer(u32 tid)
 	struct ioctl_event made = { .arguments.alloc = { address, MiB, address,
 							 .flags = KFD_MEMORY_VRAM } };
 
+	/* Otherwise the file would compress so well that it seldom filled. */
+	feed->time += random() % MS;
 	feed_event(feed, &made, EVENT_IOCTL, KFD_ALLOC_MEMORY, tid);
-	feed_call(feed, tid, API_hsa_amd_memory_pool_allocate, 0, MiB, address);
+	feed_call(feed, tid, API_hsa_amd_memory_pool_allocate, 0, 1 + random() % MiB, address);
 	if (buffers <= LIVE_BUFFERS)
 		return;
 	feed_call(feed, tid, API_hsa_amd_memory_pool_free, old, 0, 0);
@@ -124,24 +127,28 @@ static void pass_second(u64 second, bool resident)
 	if (!(second % SECONDS_PER_HELPER))
 		run_helper();
 	feed->time += NSEC_PER_SEC;
+	if (resident && !(second % 450) && feed->time > HOUR)
+		trace_writer_tend(feed->writer, feed->time - HOUR);
 	/* Seconds pass too quickly for the writer to take a frame for each. */
 	if (!(second % SECONDS_PER_LOAD)) {
 		feed_sample(feed);
 		trace_writer_sync(feed->writer);
 	}
-	if (resident && !(second % 450) && feed->time > HOUR)
-		trace_writer_tend(feed->writer, feed->time - HOUR);
 }
 
 static void note_peak(struct footprint *peak)
 {
-	struct footprint now = { heap_bytes(), 0, open_descriptors(), count_mappings() };
+	u32 descriptors = open_descriptors(), mappings = count_mappings();
+	u64 heap = heap_bytes();
 	struct stat status;
 
-	now.file = stat("out.bin", &status) ? G_MAXUINT64 : (u64)status.st_size;
-	*peak = (struct footprint){ MAX(peak->heap, now.heap), MAX(peak->file, now.file),
-				    MAX(peak->descriptors, now.descriptors),
-				    MAX(peak->mappings, now.mappings) };
+	if (stat("out.bin", &status))
+		g_error("the trace has gone");
+	peak->heap = MAX(peak->heap, heap);
+	peak->least_heap = MIN(peak->least_heap ?: heap, heap);
+	peak->file = MAX(peak->file, (u64)status.st_size);
+	peak->descriptors = MAX(peak->descriptors, descriptors);
+	peak->mappings = MAX(peak->mappings, mappings);
 }
 
 static void check_flat(struct __test_metadata *_metadata, bool resident)
@@ -163,13 +170,14 @@ static void check_flat(struct __test_metadata *_metadata, bool resident)
 			note_peak(&peaks[second * QUARTERS / seconds]);
 	}
 	for (int i = 0; i < QUARTERS; i++) {
-		printf("# to hour %llu: heap %llu KiB, file %llu KiB, %u descriptors, %u mappings\n",
-		       hours * (i + 1) / QUARTERS, peaks[i].heap / KiB, peaks[i].file / KiB,
-		       peaks[i].descriptors, peaks[i].mappings);
+		printf("# to hour %llu: heap %llu to %llu KiB, file %llu KiB, %u descriptors, %u mappings\n",
+		       hours * (i + 1) / QUARTERS, peaks[i].least_heap / KiB, peaks[i].heap / KiB,
+		       peaks[i].file / KiB, peaks[i].descriptors, peaks[i].mappings);
 		EXPECT_LE(peaks[i].file, KEEP);
 	}
 	/* The tables fill during the first half. */
-	EXPECT_LE(peaks[3].heap, MAX(peaks[0].heap, peaks[1].heap) + 192 * KiB);
+	EXPECT_LE(peaks[3].least_heap, peaks[2].least_heap + 128 * KiB);
+	EXPECT_LE(peaks[3].heap, peaks[1].heap + 2 * MiB);
 	EXPECT_LE(peaks[3].descriptors, peaks[1].descriptors + 2);
 	EXPECT_LE(peaks[3].mappings, peaks[1].mappings + 2);
 	EXPECT_EQ(0, feed->decoder->totals.lost);

@@ -7,13 +7,15 @@
 #include "lib/traces.h"
 
 /* The good one is at work while the recorder reads the garbage, and another starts after that. */
-#define JOB                                                                                            \
-	"ulimit -Sd hard; mkdir -m 777 bad good\n"                                                     \
-	"queues --signals --gate $PWD/good >app.out & first=$!\n"                                      \
-	"until [ -e good/ready ]; do kill -0 $first || exit; sleep 0.1; done; touch good/go\n"         \
-	"setpriv --reuid 65534 --regid 65534 --clear-groups garbage --gate $PWD/bad "                  \
-	"$PWD/{public,secret,link,closed/inside,fifo,huge,loop,.} /dev/zero /proc/self/mem & bad=$!\n" \
-	"until [ -e bad/ready ]; do kill -0 $bad || exit; sleep 0.1; done\n"                           \
+#define JOB                                                                                          \
+	"ulimit -Sd hard; mkdir -m 777 bad good\n"                                                   \
+	"while_running() { until \"${@:2}\"; do kill -0 $1 || exit; sleep 0.1; done; }\n"            \
+	"queues --signals --gate $PWD/good >app.out & first=$!\n"                                    \
+	"while_running $first test -e good/ready\n"                                                  \
+	"setpriv --reuid 65534 --regid 65534 --clear-groups garbage --gate $PWD/bad "                \
+	"--until listed $PWD/{public,secret,link,closed/inside,fifo,huge,loop} /dev/zero & bad=$!\n" \
+	"while_running $bad grep -qE \"/dev/zero|share of\" record.err; touch listed good/go\n"      \
+	"while_running $bad test -e bad/ready\n"                                                     \
 	"queues --signals >>app.out && touch bad/go && wait $first && wait $bad"
 
 static bool holds(bool condition, const char *complaint)
@@ -56,7 +58,8 @@ bool survives_garbage(const char *backend)
 		"install -m 600 $code/references.hsaco secret; ln -s secret link; ln -s loop loop\n"
 		"mkdir -m 700 closed; install -m 644 secret closed/inside\n"
 		"mkfifo -m 666 fifo; cp public huge; truncate -s 1T huge\n"
-		"%s; gputrace record --backend %s -- bash -c '" JOB "'",
+		"%s; gputrace record --backend %s -- bash -c '" JOB
+		"' 2>record.err; cat record.err",
 		cap_memory(256 * MiB), backend);
 	GPtrArray *decoded;
 
@@ -68,5 +71,6 @@ bool survives_garbage(const char *backend)
 	       holds(!has_code_of("secret"), "a file was read that its user cannot read") &&
 	       holds(first_with(of_type(decoded, "lost"), "source", "budget"),
 		     "no refusal was counted") &&
-	       contains(result.err, "some of its kernels will have no names");
+	       contains(result.out, "/secret#") &&
+	       contains(result.out, "some of its kernels will have no names");
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Writes garbage and extreme values into all of its own that a recorder reads: the loader's list, a
- * queue that the GPU has let go of, and signals. Its arguments are files to list as code objects.
+ * queue that the GPU has let go of, and signals. Its arguments are files to list as code objects,
+ * until the file that --until names exists.
  */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -51,26 +52,52 @@ static u64 uri_of(const char *scheme, const char *path, u64 offset, u64 size)
 	return (u64)uri;
 }
 
-/* Each file comes whole and then with wild bounds. The list is too long, and is a cycle. */
-static void spoil_loader_list(char **files)
+static void set_loader_list(struct hsa_loader_node *nodes, int count)
 {
 	struct hsa_loader_debug *debug = dlsym(RTLD_DEFAULT, "_amdgpu_r_debug");
-	struct hsa_loader_node *nodes = calloc(NODES, sizeof(*nodes)), *node = nodes;
 
-	REQUIRE(debug && nodes);
-	for (int i = 0; i < NODES; i++)
-		nodes[i] = (struct hsa_loader_node){ NOWHERE + i * MiB, any_word(), any_word(),
-						     (u64)&nodes[(i + 1) % NODES], any_word() };
-	for (; *files; files++) {
-		node++->uri = uri_of("file", *files, 0, 0);
-		node++->uri = uri_of("file", *files, 0, ~0ULL);
-		node++->uri = uri_of("file", *files, ~0ULL, 0);
-	}
-	for (int i = 0; i < ROUNDS; i++, node++) {
-		node->uri = uri_of("memory", "1", any_word(), any_word());
-		node->load_delta = any_word();
-	}
+	REQUIRE(debug);
+	for (int i = 0; i < count; i++)
+		nodes[i].next = (u64)&nodes[(i + 1) % count];
 	debug->first = (u64)nodes;
+}
+
+/* The first comes with wild bounds too. */
+static void list_files(char **files)
+{
+	static struct hsa_loader_node nodes[64];
+	int count = 0;
+
+	nodes[count++].uri = uri_of("file", *files, 0, ~0ULL);
+	nodes[count++].uri = uri_of("file", *files, ~0ULL, 0);
+	for (; *files && count < (int)ARRAY_SIZE(nodes); files++)
+		nodes[count++].uri = uri_of("file", *files, 0, 0);
+	for (int i = 0; i < count; i++)
+		nodes[i].load_delta = NOWHERE + i * MiB;
+	set_loader_list(nodes, count);
+}
+
+static void list_garbage(void)
+{
+	static struct hsa_loader_node nodes[NODES];
+
+	scribble(nodes, sizeof(nodes));
+	for (int i = 0; i < NODES; i += 2)
+		nodes[i].uri = uri_of("memory", "1", any_word(), any_word());
+	set_loader_list(nodes, NODES);
+}
+
+/* A kernel that it does not know makes a recorder read the list. */
+static void launch_unknown(hsa_queue_t *handle)
+{
+	volatile struct hsa_queue *queue = (void *)handle;
+	u64 index = queue->write_index++;
+
+	((struct aql_packet *)handle->base_address)[index % handle->size] =
+		(struct aql_packet){ .type = AQL_DISPATCH, .kernel_object = NOWHERE - 1 };
+	hsa_signal_store_screlease(handle->doorbell_signal, index);
+	queue->read_index = index + 1;
+	usleep(50000);
 }
 
 static void spoil_packet(struct aql_packet *packet, hsa_signal_t signal)
@@ -88,11 +115,12 @@ static void spoil_queue(hsa_queue_t *handle)
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	volatile struct hsa_queue *queue = (void *)handle;
 	hsa_signal_t signal = create_signal(1);
+	u64 first = queue->write_index;
 
 	REQUIRE(ring != MAP_FAILED);
 	queue->ring = (u64)ring;
 	for (int round = 0; round < ROUNDS; round++) {
-		u64 index = round < ROUNDS / 2 ? (u64)round * 3 : any_word();
+		u64 index = round < ROUNDS / 2 ? first + (u64)round * 3 : any_word();
 
 		for (int i = 0; i < SLOTS; i++)
 			spoil_packet(&ring[i], signal);
@@ -130,7 +158,9 @@ static void call_recorder(void)
 
 int main(int argc, char **argv)
 {
-	char **files = parse_settings(argv, (const struct setting[]){ { 0 } });
+	const char *until = "/";
+	char **files = parse_settings(
+		argv, (const struct setting[]){ { "until", .text = &until }, { 0 } });
 	hsa_queue_t *queue;
 
 	platform_open();
@@ -139,7 +169,11 @@ int main(int argc, char **argv)
 	MUST(hsa_queue_inactivate(queue));
 	scribble(noise, sizeof(noise));
 	call_recorder();
-	spoil_loader_list(files);
+	REQUIRE(*files);
+	list_files(files);
+	while (access(until, F_OK))
+		launch_unknown(queue);
+	list_garbage();
 	spoil_queue(queue);
 	pass_gate();
 	/* The runtime would not survive its own clean-up. */

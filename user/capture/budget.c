@@ -15,6 +15,8 @@
 #define USER_DIVISOR	   2
 /* Real jobs need much time but waste next to none, so garbage can be cut off early. */
 #define WASTE_FACTOR 32
+/* In one go, since a process that starts meanwhile waits for the recorder only briefly */
+#define WASTE_PER_ROUND_NS (300 * NSEC_PER_MSEC)
 /* Work that seems longer was interrupted, as by SIGSTOP. */
 #define WORK_MAX_NS (60 * NSEC_PER_SEC)
 
@@ -64,6 +66,8 @@ struct budget {
 	u64 held;
 	u64 held_for[EXPENSES];
 	struct tab tabs[EXPENSES];
+	u64 round; /* the decoder's time when @wasted_ns was begun */
+	u64 wasted_ns[EXPENSES];
 };
 
 struct header {
@@ -237,12 +241,23 @@ static u64 clock_of(const struct process *process, u64 now)
 	return MAX(now, process->decoder->drained);
 }
 
+static u64 *wasted_this_round(struct process *process, enum expense expense)
+{
+	struct budget *budget = process->budget;
+
+	if (budget->round != process->decoder->drained)
+		memset(budget->wasted_ns, 0, sizeof(budget->wasted_ns));
+	budget->round = process->decoder->drained;
+	return &budget->wasted_ns[expense];
+}
+
 bool budget_allows(struct process *process, enum expense expense)
 {
 	struct budget *budget = process->budget;
 	u64 clock = clock_of(process, now_ns());
 
-	return (owed(&budget->tabs[expense], clock, PROCESS_DIVISOR) < PROCESS_SAVINGS_NS &&
+	return (*wasted_this_round(process, expense) < WASTE_PER_ROUND_NS &&
+		owed(&budget->tabs[expense], clock, PROCESS_DIVISOR) < PROCESS_SAVINGS_NS &&
 		owed(&budget->user->tab, clock, USER_DIVISOR) < USER_SAVINGS_NS) ||
 	       budget_refuse(process, expense, "the recorder's time");
 }
@@ -253,6 +268,7 @@ void budget_spend(struct process *process, enum expense expense, u64 began, bool
 	u64 now = now_ns(), clock = clock_of(process, now);
 	u64 price = MIN(now - began, WORK_MAX_NS) * (useful ? 1 : WASTE_FACTOR);
 
+	*wasted_this_round(process, expense) += useful ? 0 : now - began;
 	/* One overrun must not ruin the user's other processes. */
 	price = MIN(price, 2 * PROCESS_SAVINGS_NS);
 	budget->tabs[expense].owed_ns =

@@ -211,6 +211,9 @@ static bool load(struct process *process, struct thread *thread, const struct co
 	struct image *image = NULL;
 	u64 began = now_ns();
 
+	/* The list will be read again. */
+	if (!allowed && !thread)
+		return false;
 	images_trim(process->decoder->images, false);
 	if (allowed)
 		image = find_image(process, thread, loaded->uri, loaded->load_delta);

@@ -18,7 +18,7 @@
 #define STACK_BYTES   (256 * KiB)
 /* In steps, so that a recorder that was stopped does not blame the target. */
 #define WAIT_STEP_NS (100 * NSEC_PER_MSEC)
-#define WAIT_STEPS   30
+#define WAIT_STEPS   15
 
 /* The reader and the thread each have a reference. */
 struct errand {
