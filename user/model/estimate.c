@@ -230,16 +230,18 @@ void estimator_place(struct estimator *estimator, size_t i)
 {
 	struct packet_timing *timing = &estimator->timeline->timings[i];
 	struct queue *queue = estimator->timeline->queue;
-	bool stalled = queue->stalled_at && queue->stalled_at <= timing->interval.latest &&
+	/* A killed process's last snapshot can come after its end. */
+	u64 stalled_until = MIN(queue->stalled_at, timing->interval.latest);
+	bool stalled = queue->stalled_at && queue->first_stalled_at <= timing->interval.latest &&
 		       estimator->timeline->packets[i].index == queue->stalled_index;
 
 	if (stalled)
-		timing->inner.started_by = MIN(timing->inner.started_by, queue->stalled_at);
+		timing->inner.started_by = MIN(timing->inner.started_by, stalled_until);
 	if (timing->interval.timing == TIMING_EXACT)
 		learn_duration(estimator, i);
 	else if (timing->inner.started_by != NEVER)
 		estimate(estimator, i);
 	if (stalled && timing->interval.timing == TIMING_ESTIMATED)
-		timing->interval.end = MAX(timing->interval.end, queue->stalled_at);
+		timing->interval.end = MAX(timing->interval.end, stalled_until);
 	queue->busy_until = MAX(queue->busy_until, timing->interval.end);
 }

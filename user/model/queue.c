@@ -183,6 +183,7 @@ void queues_add_held_packet(struct model *model, const struct record *record)
 	/* If it has finished, or the next is waiting for a signal, the stall is not its doing. */
 	if (begun || held->awaited)
 		queue->stalled_at = begun && !(held->flags & HELD_SIGNALLED) ? record->time : 0;
+	queue->first_stalled_at = queue->first_stalled_at ?: record->time;
 	if (begun)
 		queue->stalled_index = held->index;
 	else

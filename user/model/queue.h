@@ -47,6 +47,7 @@ struct queue {
 	 * 0 */
 	u64 stalled_index;
 	u64 stalled_at;
+	u64 first_stalled_at; /* of any packet */
 
 	/* What the packets already delivered leave to the rest */
 	u64 next_index;
