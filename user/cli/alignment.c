@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/alignment.h"
 #include "cli/trace_source.h"
+#include "util/compare.h"
 #include "util/log.h"
 #include "util/units.h"
 
@@ -11,8 +12,7 @@ static int compare_places(const void *left, const void *right)
 	const struct trace_source *a = *(struct trace_source *const *)left;
 	const struct trace_source *b = *(struct trace_source *const *)right;
 
-	return strverscmp(a->host ?: "", b->host ?: "") ?:
-		       (a->rank > b->rank) - (a->rank < b->rank);
+	return strverscmp(a->host ?: "", b->host ?: "") ?: COMPARE(a->rank, b->rank);
 }
 
 /* The traces of one boot share a clock, whatever the wall clock did between their starts. */

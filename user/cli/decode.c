@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <argp.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -147,16 +146,6 @@ static int report_overwrite(const char *trace)
 			 trace);
 }
 
-static bool is_trace(const char *path)
-{
-	char start[sizeof(TRACE_SIGNATURE)] = "";
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = read(fd, start, sizeof(start) - 1);
-
-	close(fd);
-	return length > 0 && !strcmp(start, TRACE_SIGNATURE);
-}
-
 static int check_directory(const struct decode *decode)
 {
 	g_autofree char *stranger = outdir_find_stranger(
@@ -172,17 +161,18 @@ static int check_directory(const struct decode *decode)
 
 static int check_output(const struct decode *decode)
 {
-	const char *path = decode->output_path;
+	const char *input, *path = decode->output_path;
 	bool is_stream = is_standard_stream(path);
 	struct stat output;
 
-	if (is_stream ? fstat(STDOUT_FILENO, &output) : stat(path, &output))
+	if (stat_stream(path, STDOUT_FILENO, &output))
 		return 0;
 	if (S_ISDIR(output.st_mode) && decode->format->contents)
 		return check_directory(decode);
-	if (trace_set_find_file(&decode->traces, &output))
-		return report_overwrite(trace_set_find_file(&decode->traces, &output));
-	if (S_ISREG(output.st_mode) && !is_stream && is_trace(path))
+	input = trace_set_find_file(&decode->traces, &output);
+	if (input)
+		return report_overwrite(input);
+	if (S_ISREG(output.st_mode) && !is_stream && file_starts_with(path, TRACE_SIGNATURE))
 		return report_overwrite(path);
 	if (decode->format->binary && is_stream && isatty(STDOUT_FILENO))
 		return log_error(-EINVAL,

@@ -15,6 +15,11 @@ bool is_standard_stream(const char *path)
 	return !strcmp(path, "-");
 }
 
+int stat_stream(const char *path, int standard, struct stat *file)
+{
+	return is_standard_stream(path) ? fstat(standard, file) : stat(path, file);
+}
+
 bool is_piped_in(void)
 {
 	struct stat input;

@@ -3,9 +3,13 @@
 #ifndef GPUTRACE_CLI_TRACE_INPUT_H
 #define GPUTRACE_CLI_TRACE_INPUT_H
 
+#include <sys/stat.h>
+
 #include "trace/reader.h"
 
 bool is_standard_stream(const char *path);
+/* Of @path, or for "-" of the descriptor @standard */
+int stat_stream(const char *path, int standard, struct stat *file);
 /* Whether standard input is a pipe or a file. */
 bool is_piped_in(void);
 

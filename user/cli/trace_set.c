@@ -11,7 +11,6 @@
 #include "trace/window.h"
 #include "util/log.h"
 #include "util/progress.h"
-#include "util/units.h"
 
 /* Work is submitted before it runs, and bounded after. The model holds no more than this many. */
 #define WINDOW_MARGIN_EVENTS 300000
@@ -26,16 +25,6 @@ struct pass {
 static struct trace_source *source_at(const struct trace_set *set, u32 index)
 {
 	return set->inputs->pdata[index];
-}
-
-static bool selects_time(const struct selection *selection)
-{
-	return selection->from.given || selection->to.given || selection->around_fault_ns;
-}
-
-static bool selects_processes(const struct selection *selection)
-{
-	return selection->pids || selection->ranks;
 }
 
 /* Of the first kind that any trace has */
@@ -148,11 +137,10 @@ int trace_set_open(struct trace_set *set, char **paths, int count,
 	for (u32 i = 0; i < set->inputs->len; i++)
 		set->mode &= source_at(set, i)->status.st_mode | S_IRUSR | S_IWUSR;
 	/* A single pipe is read as it comes. */
-	if (set->inputs->len > 1 || selects_time(selection) || selects_processes(selection) ||
-	    (!is_standard_stream(source_at(set, 0)->path) &&
-	     S_ISREG(source_at(set, 0)->status.st_mode)))
+	if (set->inputs->len > 1 || selection_has_times(selection) ||
+	    selection_has_processes(selection) || !trace_source_is_stream(source_at(set, 0)))
 		return survey_all(set);
-	source_at(set, 0)->origin = (struct origin){ .host = "", .hosts = 1, .traces = 1 };
+	source_at(set, 0)->origin = lone_origin;
 	return 0;
 }
 
@@ -203,7 +191,7 @@ static int replay_trace(struct pass *pass, struct origin *origin, int fd,
 
 	if (selection_is_partial(selection))
 		replay.sink = (struct event_sink){ filter_deliver, filter };
-	if (selects_time(selection))
+	if (set->from || set->to != G_MAXUINT64)
 		trace_reader_keep_to(reader,
 				     trace_find_window(fd, earlier_by(set->from, origin->offset_ns),
 						       earlier_by(set->to, origin->offset_ns),

@@ -78,7 +78,7 @@ int trace_sources_add(GPtrArray *sources, const char *path, bool *damaged)
 {
 	struct stat status;
 
-	if (is_standard_stream(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status))
+	if (stat_stream(path, STDIN_FILENO, &status))
 		return report_unreadable(path, -errno);
 	return S_ISDIR(status.st_mode) ? add_directory(sources, path, damaged) :
 					 add_file(sources, path, &status);
@@ -99,6 +99,11 @@ void trace_source_free(void *entry)
 const char *trace_source_name(const struct trace_source *source)
 {
 	return is_standard_stream(source->path) ? "standard input" : source->path;
+}
+
+bool trace_source_is_stream(const struct trace_source *source)
+{
+	return is_standard_stream(source->path) || !S_ISREG(source->status.st_mode);
 }
 
 static int open_descriptor(const struct trace_source *source)
@@ -234,8 +239,7 @@ int trace_source_survey(struct trace_source *source, const struct selection *sel
 {
 	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
 	struct survey survey = { .source = source, .selection = selection, .wanted = wanted };
-	bool is_stream = is_standard_stream(source->path) || !S_ISREG(source->status.st_mode);
-	int item = 0, fd = is_stream ? copy_stream(source) : 0;
+	int item = 0, fd = trace_source_is_stream(source) ? copy_stream(source) : 0;
 	struct trace_reader *reader = NULL;
 	struct trace_version version;
 	struct record record;
@@ -251,6 +255,6 @@ int trace_source_survey(struct trace_source *source, const struct selection *sel
 	trace_reader_close(reader);
 	close(fd);
 	source->troubles[TROUBLE_HANG] = survey.hang ? survey.hang_time : 0;
-	source->is_wanted = g_hash_table_size(wanted) || (!selection->pids && !selection->ranks);
+	source->is_wanted = g_hash_table_size(wanted) || !selection_has_processes(selection);
 	return item < 0 ? report_unreadable(trace_source_name(source), item) : 0;
 }

@@ -45,5 +45,6 @@ int trace_source_survey(struct trace_source *source, const struct selection *sel
 int trace_source_open(const struct trace_source *source, struct trace_version *version,
 		      struct trace_reader **reader);
 const char *trace_source_name(const struct trace_source *source);
+bool trace_source_is_stream(const struct trace_source *source);
 
 #endif

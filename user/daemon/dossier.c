@@ -162,8 +162,7 @@ static int export_timeline(struct trace_reader *reader, int directory, const cha
 	if (err)
 		return err;
 	exporter = perfetto_format.open(&output);
-	perfetto_format.next_trace(exporter,
-				   &(struct origin){ .host = "", .hosts = 1, .traces = 1 });
+	perfetto_format.next_trace(exporter, &lone_origin);
 	err = model_replay(reader, &(struct replay){ .sink = { perfetto_format.write, exporter },
 						     .totals = &totals,
 						     .stop = &output.error });

@@ -146,6 +146,12 @@ static inline struct place place_of_gpu(u32 pid, int gpu)
 	return (struct place){ .kind = PLACE_GPU, .pid = pid, .id = gpu, .gpu = gpu };
 }
 
+/* With its @id, the key of the place that differs from this one at most in @timing */
+static inline u64 place_scope(const struct place *place, enum timing timing)
+{
+	return (u64)(place->kind * TIMINGS + timing) << 32 | place->pid;
+}
+
 static inline bool place_is_on_gpu(const struct place *place)
 {
 	return place->kind == PLACE_GPU || place->kind == PLACE_QUEUE ||

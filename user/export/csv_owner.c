@@ -2,6 +2,7 @@
 #include "export/csv_cell.h"
 #include "export/csv_owner.h"
 #include "model/selection.h"
+#include "util/compare.h"
 
 #define TENURES_MAX 32768
 
@@ -16,8 +17,7 @@ static int compare_tenures(const void *left, const void *right, void *unused)
 {
 	const struct tenure *a = left, *b = right;
 
-	return (a->pid > b->pid) - (a->pid < b->pid) ?:
-						       (a->since > b->since) - (a->since < b->since);
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->since, b->since);
 }
 
 void csv_owners_init(struct csv_owners *owners)

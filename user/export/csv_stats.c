@@ -6,6 +6,7 @@
 #include "export/csv_file.h"
 #include "export/csv_stats.h"
 #include "model/kernels.h"
+#include "util/compare.h"
 #include "util/log.h"
 #include "util/table.h"
 
@@ -149,7 +150,7 @@ static int longest_first(const void *left, const void *right)
 {
 	const struct csv_tally *a = left, *b = right;
 
-	return (a->total < b->total) - (a->total > b->total) ?: (int)(a->name - b->name);
+	return COMPARE(b->total, a->total) ?: (int)(a->name - b->name);
 }
 
 void csv_stats_write(struct csv_stats *stats, struct outdir *directory)

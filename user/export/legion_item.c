@@ -4,7 +4,7 @@
 #include "export/legion_archive.h"
 
 /* The viewer's times are signed. */
-#define TIME_MAX ((u64)G_MAXINT64)
+#define VIEWER_TIME_MAX ((u64)G_MAXINT64)
 
 #define INLINE_TITLE_MAX 128
 #define FIELD_TEXT_MAX	 256
@@ -77,7 +77,7 @@ static void take_bounds(struct item *item, const struct caption *caption)
 		else if (caption->annotations[i].key == KEY_LATEST)
 			latest = caption->annotations[i].number;
 	}
-	if (earliest && earliest <= latest && latest <= TIME_MAX) {
+	if (earliest && earliest <= latest && latest <= VIEWER_TIME_MAX) {
 		item->earliest = earliest;
 		item->latest = latest;
 	}
@@ -88,12 +88,12 @@ void archive_add(struct archive *archive, const struct slot *slot, const struct 
 {
 	const struct kind_style *style = &kind_styles[slot->kind->type];
 	struct item *item = spill_reserve(archive->spill);
-	u64 start = MIN(caption->start, TIME_MAX - 1);
+	u64 start = MIN(caption->start, VIEWER_TIME_MAX - 1);
 	u8 *at;
 
 	*item = (struct item){
 		.start = start,
-		.stop = CLAMP(caption->end, start + 1, TIME_MAX),
+		.stop = CLAMP(caption->end, start + 1, VIEWER_TIME_MAX),
 		.weight = weight,
 		.order = slot->order,
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "export/legion_panels.h"
 #include "model/selection.h"
+#include "util/compare.h"
 #include "util/table.h"
 
 /* Further places share a few more slots, so the numbers of slots and kinds fit in SLOT_BITS. */
@@ -179,11 +180,6 @@ static struct slot *overflow_slot(struct panels *panels, enum kind_type type)
 	return kind->slots->pdata[0];
 }
 
-static u64 scope_of(const struct place *place, enum timing timing)
-{
-	return (u64)(place->kind * TIMINGS + timing) << 32 | place->pid;
-}
-
 /* The exact and the estimated slot of a queue or channel are one processor. */
 static bool adds_processor(struct panels *panels, const struct place *place)
 {
@@ -192,7 +188,7 @@ static bool adds_processor(struct panels *panels, const struct place *place)
 	if (place->kind != PLACE_QUEUE && place->kind != PLACE_CHANNEL)
 		return true;
 	return place->timing != TIMING_UNKNOWN &&
-	       !table_find(panels->places, place->id, scope_of(place, other));
+	       !table_find(panels->places, place->id, place_scope(place, other));
 }
 
 static struct slot *slot_of_place(struct panels *panels, const struct place *place,
@@ -218,7 +214,7 @@ static struct slot *slot_of_place(struct panels *panels, const struct place *pla
 struct slot *panels_slot(struct panels *panels, const struct place *place, enum kind_type type)
 {
 	const struct known_place *known = panels->recent;
-	u64 scope = scope_of(place, place->timing);
+	u64 scope = place_scope(place, place->timing);
 	struct known_place *added;
 
 	if (!known || known->key.id != place->id || known->key.scope != scope)
@@ -230,8 +226,6 @@ struct slot *panels_slot(struct panels *panels, const struct place *place, enum 
 	added = table_add(panels->places, place->id, scope, sizeof(*added));
 	return added->slot = slot_of_place(panels, place, type);
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_nodes(const void *left, const void *right)
 {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "export/legion_spill.h"
+#include "util/compare.h"
 #include "util/io.h"
 #include "util/table.h"
 
@@ -130,7 +131,7 @@ static int compare_items(const struct item *a, const struct item *b)
 		return a->order < b->order ? -1 : 1;
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
-	return (a->stop < b->stop) - (a->stop > b->stop);
+	return COMPARE(b->stop, a->stop);
 }
 
 static int compare_pointed(const void *a, const void *b)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <glib.h>
 #include <signal.h>
@@ -41,19 +40,16 @@ static int clear_when_orphaned(int socket, int unused)
 	return 0;
 }
 
-static bool starts_with(const char *path, const char *signature)
-{
-	char start[16] = "";
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-	ssize_t length = read(fd, start, sizeof(start) - 1);
-
-	close(fd);
-	return length > 0 && g_str_has_prefix(start, signature);
-}
-
 static int is_unnumbered(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
 	return walk->level && path[walk->base + strspn(path + walk->base, "0123456789_-")];
+}
+
+static bool could_be_ours(const char *path, mode_t mode, const char *signature)
+{
+	if (S_ISDIR(mode))
+		return !nftw(path, is_unnumbered, OPEN_DIRECTORIES_MAX, FTW_PHYS);
+	return S_ISREG(mode) && file_starts_with(path, signature);
 }
 
 char *outdir_find_stranger(const char *path, const char *const *names, const char *signature)
@@ -64,9 +60,7 @@ char *outdir_find_stranger(const char *path, const char *const *names, const cha
 
 		if (lstat(old, &status))
 			continue;
-		if (S_ISDIR(status.st_mode) ?
-			    nftw(old, is_unnumbered, OPEN_DIRECTORIES_MAX, FTW_PHYS) :
-			    !starts_with(old, signature))
+		if (!could_be_ours(old, status.st_mode, signature))
 			return g_steal_pointer(&old);
 	}
 	return NULL;
@@ -114,17 +108,6 @@ char *outdir_path(struct outdir *output, const char *name)
 	if (g_mkdir_with_parents(directory, directory_mode(output)))
 		output->error = output->error ?: -errno;
 	return path;
-}
-
-void outdir_write(struct outdir *output, const char *name, const void *data, size_t size)
-{
-	g_autofree char *path = outdir_path(output, name);
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, output->mode);
-	int err = fd < 0 ? -errno : write_all(fd, data, size);
-
-	if (fd >= 0 && close(fd) && !err)
-		err = -errno;
-	output->error = output->error ?: err;
 }
 
 static int move(const char *from, const char *to, const char *name)

@@ -26,8 +26,6 @@ int outdir_open(struct outdir *output, const char *path, mode_t mode);
 
 /* Where to make that file now. It makes the directories in @name. Free it with g_free(). */
 char *outdir_path(struct outdir *output, const char *name);
-/* For a file that is made at one go */
-void outdir_write(struct outdir *output, const char *name, const void *data, size_t size);
 
 /*
  * Either ends the use of @output. What a directory already held stays, unless it is among @names,

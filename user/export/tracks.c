@@ -74,23 +74,20 @@ void tracks_next_trace(struct tracks *tracks, const struct origin *origin)
 	roster_next_trace(tracks->roster, origin);
 }
 
-static u64 scope_of(const struct place *place)
-{
-	return (u64)(place->kind * TIMINGS + place->timing) << 32 | place->pid;
-}
-
 static inline struct track *find(struct tracks *tracks, const struct place *place)
 {
 	struct track **recent = &tracks->recent[place->kind];
 
-	if (!*recent || (*recent)->key.id != place->id || (*recent)->key.scope != scope_of(place))
-		*recent = table_find(tracks->known, place->id, scope_of(place));
+	if (!*recent || (*recent)->key.id != place->id ||
+	    (*recent)->key.scope != place_scope(place, place->timing))
+		*recent = table_find(tracks->known, place->id, place_scope(place, place->timing));
 	return *recent;
 }
 
 static struct track *add(struct tracks *tracks, const struct place *place)
 {
-	struct track *track = table_add(tracks->known, place->id, scope_of(place), sizeof(*track));
+	struct track *track = table_add(tracks->known, place->id, place_scope(place, place->timing),
+					sizeof(*track));
 
 	track->pid = roster_process(tracks->roster, place->pid);
 	return track;

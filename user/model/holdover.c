@@ -82,6 +82,10 @@ void holdover_deliver(struct holdover *holdover, u64 time, struct event_sink sin
 		event.usage = held->usage;
 		sink.deliver(sink.context, &event);
 	}
+}
+
+void holdover_free(struct holdover *holdover)
+{
 	g_hash_table_unref(holdover->buffers);
 	g_hash_table_unref(holdover->usages);
 	g_free(holdover);

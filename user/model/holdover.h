@@ -8,7 +8,7 @@
 struct holdover *holdover_new(void);
 /* For an allocation, a free or the end of a process, from before that time */
 void holdover_add(struct holdover *holdover, const struct event *event);
-/* Frees @holdover. */
 void holdover_deliver(struct holdover *holdover, u64 time, struct event_sink sink);
+void holdover_free(struct holdover *holdover);
 
 #endif

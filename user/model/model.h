@@ -8,6 +8,9 @@
 
 #include "model/event.h"
 
+/* A century and more, yet safe to add and subtract */
+#define TIME_MAX (1ULL << 62)
+
 struct model;
 
 /* Start with zeros. Models that use the same totals in turn give their events distinct numbers. */

@@ -19,4 +19,6 @@ struct origin {
 	u64 until_ns; /* where the selected time ends on the timeline, or all ones */
 };
 
+static const struct origin lone_origin = { .host = "", .hosts = 1, .traces = 1, .until_ns = ~0ULL };
+
 #endif

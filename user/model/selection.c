@@ -27,8 +27,8 @@ void selection_clear(struct selection *selection)
 
 bool selection_is_partial(const struct selection *selection)
 {
-	return selection->from.given || selection->to.given || selection->around_fault_ns ||
-	       selection->pids || selection->ranks || selection->gpus || selection->kernels;
+	return selection_has_times(selection) || selection_has_processes(selection) ||
+	       selection->gpus || selection->kernels;
 }
 
 static bool includes(GArray *ranges, u64 number)
@@ -71,10 +71,6 @@ struct filter *filter_new(const struct selection *selection, u64 from, u64 to,
 	return filter;
 }
 
-static void discard(void *context, const struct event *event)
-{
-}
-
 void filter_hold_buffers_over(struct filter *filter)
 {
 	if (filter->from && !filter->selection->kernels)
@@ -83,15 +79,15 @@ void filter_hold_buffers_over(struct filter *filter)
 
 static void end_holdover(struct filter *filter)
 {
-	holdover_deliver(g_steal_pointer(&filter->holdover), filter->from, filter->sink);
+	holdover_deliver(filter->holdover, filter->from, filter->sink);
+	g_clear_pointer(&filter->holdover, holdover_free);
 }
 
 void filter_free(struct filter *filter, u64 trace_end)
 {
-	if (filter->holdover && trace_end < filter->from)
-		filter->sink.deliver = discard;
-	if (filter->holdover)
+	if (filter->holdover && trace_end >= filter->from)
 		end_holdover(filter);
+	g_clear_pointer(&filter->holdover, holdover_free);
 	g_hash_table_unref(filter->pids);
 	g_array_unref(filter->verdicts);
 	g_free(filter);
@@ -101,7 +97,7 @@ static bool has_wanted_process(struct filter *filter, const struct event *event)
 {
 	void *pid = GUINT_TO_POINTER(event->pid);
 
-	if (!filter->selection->pids && !filter->selection->ranks)
+	if (!selection_has_processes(filter->selection))
 		return true;
 	if (event->type == EVENT_PROCESS &&
 	    selection_wants_process(filter->selection, &event->record->process))
@@ -161,6 +157,13 @@ static bool is_trouble(enum event_type type)
 	       type == EVENT_RESET;
 }
 
+bool interval_overlaps(const struct interval *interval, u64 from, u64 to)
+{
+	if (interval->timing == TIMING_UNKNOWN)
+		return interval->submit <= to && (!interval->latest || interval->latest >= from);
+	return interval->start <= to && interval->end >= from;
+}
+
 static bool overlaps(const struct filter *filter, u64 start, u64 end)
 {
 	return start <= filter->to && end >= filter->from;
@@ -168,7 +171,6 @@ static bool overlaps(const struct filter *filter, u64 start, u64 end)
 
 static bool is_timely(const struct filter *filter, const struct event *event)
 {
-	const struct interval *interval = &event->work.interval;
 	const struct activity *activity = event->activity;
 
 	if (event_has_record(event))
@@ -180,10 +182,7 @@ static bool is_timely(const struct filter *filter, const struct event *event)
 							    activity->first_seen);
 	if (event->type > EVENT_FILL)
 		return overlaps(filter, event->span.start, event->span.end);
-	/* Work that never ran was waiting, which is what a look at a fault or a hang is for. */
-	if (interval->timing == TIMING_UNKNOWN)
-		return overlaps(filter, interval->submit, interval->latest ?: G_MAXUINT64);
-	return overlaps(filter, interval->start, interval->end);
+	return interval_overlaps(&event->work.interval, filter->from, filter->to);
 }
 
 static bool wants(struct filter *filter, const struct event *event)

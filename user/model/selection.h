@@ -29,6 +29,19 @@ struct selection {
 
 u64 rank_of_process(const struct record_process *process);
 
+static inline bool selection_has_times(const struct selection *selection)
+{
+	return selection->from.given || selection->to.given || selection->around_fault_ns;
+}
+
+static inline bool selection_has_processes(const struct selection *selection)
+{
+	return selection->pids || selection->ranks;
+}
+
+/* Work that never ran counts while it waited, which is what a look at a fault or a hang is for. */
+bool interval_overlaps(const struct interval *interval, u64 from, u64 to);
+
 void selection_clear(struct selection *selection);
 bool selection_is_partial(const struct selection *selection);
 bool selection_wants_process(const struct selection *selection,

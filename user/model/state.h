@@ -10,8 +10,6 @@
 
 /* An upper bound that is not known. Inside the model, only lower bounds use 0 for that. */
 #define NEVER (~0ULL)
-/* A century and more, yet safe to add and subtract */
-#define TIME_MAX (1ULL << 62)
 
 /* Evidence of when a GPU's read index passes a packet: see pace.c. */
 struct pace_votes {

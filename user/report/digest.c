@@ -2,9 +2,6 @@
 /* Follows traces and hosts, and gives each event to the parts that want it. */
 #include "report/state.h"
 
-/* As in the model, which ignores later records */
-#define TIME_MAX (1ULL << 62)
-
 #define TIMELINE_TOPICS (TOPIC(KERNELS) | TOPIC(COPIES) | TOPIC(WAITS))
 
 /* The gaps qualify all that follows, and the processes outlast all that points to them. */
@@ -31,7 +28,7 @@ struct digest *digest_new(const struct selection *selection, struct period windo
 	digest->period.start = UNBOUNDED;
 	digest->blind.unrecorded = ALL_TOPICS;
 	digest->selects_time = window.start || window.end != UNBOUNDED;
-	digest->selects_processes = selection->pids || selection->ranks;
+	digest->selects_processes = selection_has_processes(selection);
 	digest->selects_gpus = selection->gpus;
 	digest->selects_kernels = selection->kernels;
 	EACH_PART(digest, start);
@@ -148,22 +145,13 @@ void digest_add_record(void *context, const struct record *record)
 	}
 }
 
-/* Work that never ran counts where it was waiting, as in a timeline. */
-static bool is_in(const struct interval *interval, struct period window)
-{
-	if (interval->timing == TIMING_UNKNOWN)
-		return period_touches(
-			(struct period){ interval->submit, interval->latest ?: UNBOUNDED }, window);
-	return period_touches((struct period){ interval->start, interval->end }, window);
-}
-
 static void add_work(struct digest *digest, const struct event *event)
 {
 	const struct interval *interval = &event->work.interval;
 	struct trace_state *trace = &digest->state->trace;
 	struct extent extent = extent_of_work(interval);
 	struct period window = digest_window(digest);
-	bool counts = is_in(interval, window);
+	bool counts = interval_overlaps(interval, window.start, window.end);
 	u64 end = MAX(interval->end, interval->earliest);
 
 	reach(trace, MAX(end, interval->latest));

@@ -5,6 +5,7 @@
 
 #include "report/digest.h"
 #include "report/occupancy.h"
+#include "util/compare.h"
 #include "util/table.h"
 
 struct trace_state {
@@ -81,7 +82,6 @@ static inline bool digest_has_room(struct digest *digest, size_t size, size_t li
 	return size < limit;
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 /* In a function that g_ptr_array_sort() calls */
 #define ROW(pointer) (*(void *const *)(pointer))
 

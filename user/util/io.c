@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -60,4 +61,14 @@ ssize_t input_read(struct input *input, void *buffer, size_t size)
 	memcpy(buffer, input->head + input->head_used, size);
 	input->head_used += size;
 	return size;
+}
+
+bool file_starts_with(const char *path, const char *text)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct input input;
+	int err = input_open(&input, fd);
+
+	close(fd);
+	return !err && input.head_size >= strlen(text) && !memcmp(input.head, text, strlen(text));
 }

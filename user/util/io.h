@@ -22,4 +22,7 @@ int input_open(struct input *input, int fd);
 /* Reads from the very start. Returns a length, 0 at the end, or an error. */
 ssize_t input_read(struct input *input, void *buffer, size_t size);
 
+/* For a regular file. False if it cannot be read. */
+bool file_starts_with(const char *path, const char *text);
+
 #endif
