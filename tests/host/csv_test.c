@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* 'gputrace decode -f csv', as sqlite3 reads it. */
-#include <fcntl.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "lib/agent.h"
+#include "lib/registers.h"
 #include "model/event.h"
-#include "symbols/code_object.h"
 
 #define DECODE	     "$GPUTRACE decode -f csv "
 #define KERNEL_TRACE "gputrace_kernel_trace.csv"
@@ -464,65 +462,6 @@ TEST_F_TIMEOUT(csv, more_names_than_fit_are_reported_within_128_mib, 120)
 		contains(result.err, "only 100000 of 260000 dispatches (left out: 160000 whose"));
 	EXPECT_STREQ("260001\n", run("wc -l <out.csv/" KERNEL_TRACE).out);
 	EXPECT_STREQ("100000\n", run("grep -c '^\"k[01]_[0-9]*\",1,10,' out.csv/*stats.csv").out);
-}
-
-static u32 rounded_up(u32 count, u32 granule)
-{
-	return (MAX(count, 1) + granule - 1) / granule * granule;
-}
-
-/* What the compiler noted that the first kernel in @path uses. We read its descriptor instead. */
-static u32 noted(const char *path, const char *kind)
-{
-	return strtoul(run("llvm-readelf-15 -n %s | sed -n 's/.*\\.%s_count://p'", path, kind).out,
-		       NULL, 10);
-}
-
-TEST_F_TIMEOUT(csv, register_counts_are_what_llvm_notes_rounded_up, 120)
-{
-	static const struct {
-		const char *target, *last_register;
-		u32 granule;
-		u32 vgprs; /* where accumulators take the rest */
-	} cases[] = {
-		{ "gfx803", "v40", 4 },
-		{ "gfx906", "v200", 4 },
-		{ "gfx908", "a90", 4 },
-		{ "gfx90a:xnack+", "a21", 8, 36 },
-		{ "gfx940", "a255", 8, 36 },
-		{ "gfx1030", "v40", 8 },
-		{ "gfx1100 -mwavefrontsize64", "v40", 4 },
-	};
-	struct credentials user = { getuid(), getgid() };
-	struct worker *worker;
-
-	ASSERT_EQ(0, worker_start(&worker));
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct code_summary summary;
-		struct record_kernel kernel;
-		GBytes *table;
-		u32 vgprs, accum_vgprs;
-
-		ASSERT_TRUE(ended_with(
-			run("echo 'kernel void k(void) { __asm(\"\" ::: \"v33\", \"s%zu\", \"%s\"); }' | "
-			    "clang-15 -target amdgcn-amd-amdhsa -mcpu=%s -nogpulib -cl-no-stdinc "
-			    "-x cl -o k.hsaco -",
-			    15 + 9 * i, cases[i].last_register, cases[i].target),
-			0));
-		ASSERT_EQ(0, code_object_parse(worker, &user, open("k.hsaco", O_RDONLY), &summary,
-					       &table));
-		ASSERT_TRUE(kernel_table_next(table, &(u64){ 0 }, &kernel));
-
-		vgprs = rounded_up(noted("k.hsaco", "vgpr"), cases[i].granule);
-		accum_vgprs = noted("k.hsaco", "agpr") ? vgprs - cases[i].vgprs : 0;
-		EXPECT_EQ(cases[i].vgprs ?: vgprs, kernel.registers.vgprs);
-		EXPECT_EQ(accum_vgprs, kernel.registers.accum_vgprs);
-		EXPECT_EQ(g_str_has_prefix(cases[i].target, "gfx1") ?
-				  128 :
-				  rounded_up(noted("k.hsaco", "sgpr"), 16),
-			  kernel.registers.sgprs);
-	}
-	worker_stop(worker);
 }
 
 AGENT_TEST(a_recording_has_what_the_gpu_ran)

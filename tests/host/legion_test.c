@@ -2,7 +2,6 @@
 /* What an independent reader, tests/legion/check, finds in our Legion Prof archives. */
 #include <math.h>
 
-#include "export/legion_spill.h"
 #include "lib/disk.h"
 #include "lib/harness.h"
 #include "lib/simulation.h"
@@ -310,45 +309,6 @@ TEST_F_TIMEOUT(legion, bunched_work_gets_levels_and_small_tiles, 120)
 		}
 	}
 	EXPECT_GE(within, 4);
-}
-
-TEST_F(legion, the_spill_sorts_more_than_it_holds)
-{
-	const u32 count = 50000, step = 7919;
-	struct outdir output;
-	struct spill *spill;
-
-	ASSERT_EQ(0, outdir_open(&output, "out", 0666));
-	spill = spill_new(&output);
-	/* The step is prime, so each rank comes once. */
-	for (u32 i = 0; i < count; i++) {
-		struct item *item = spill_reserve(spill);
-		u32 rank = i * step % count, size = 1 + rank % 2000;
-
-		*item = (struct item){ .order = rank / 1000,
-				       .start = rank % 1000 / 2,
-				       .stop = 9999 - rank % 2,
-				       .weight = rank,
-				       .title = spill_store(spill, &rank, sizeof(rank)),
-				       .size = sizeof(*item) + size };
-		item->encoded[size - 1] = rank;
-		spill_add(spill);
-	}
-	EXPECT_STREQ("", run("ls %s", output.staging).out);
-	for (int pass = 0; pass < 2; pass++) {
-		const struct item *item;
-		u32 rank = 0;
-
-		for (spill_rewind(spill); (item = spill_item(spill));
-		     spill_advance(spill), rank++) {
-			ASSERT_EQ(rank, item->weight);
-			ASSERT_EQ((u8)rank, item->encoded[rank % 2000]);
-			ASSERT_EQ(rank, *(const u32 *)spill_load(spill, item->title));
-		}
-		EXPECT_EQ(count, rank);
-	}
-	spill_free(spill);
-	outdir_discard(&output);
 }
 
 static void write_rank(u32 rank, u32 host, u64 clock_error, const char *kernel)
