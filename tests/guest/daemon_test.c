@@ -213,6 +213,7 @@ EMULATOR_TEST(driver_events_reach_metrics_and_verdicts)
 		0.1);
 }
 
+/* The second daemon's keep-age is beyond the uptime, and short enough for it to look at once. */
 EMULATOR_TEST(a_kill_a_full_disk_and_an_awkward_name)
 {
 	GPtrArray *listed;
@@ -222,7 +223,8 @@ EMULATOR_TEST(a_kill_a_full_disk_and_an_awkward_name)
 		"mkdir state; mount -t tmpfs -o size=8m none state; name=$'a\"b\\n\\e[31m\\xff'\n"
 		"ln -s $(command -v hsa_faults) \"$name\"; serve; SLURM_JOB_ID=$name fault \"./$name\"\n"
 		"await logged 'incident id='; sha256sum state/incidents/* >sums; cp record.err first.err\n"
-		"kill -KILL $daemon; wait $daemon || :; serve; gputraced --state-dir $PWD/state 2>second.err && exit 1\n"
+		"kill -KILL $daemon; wait $daemon || :\n"
+		"serve --keep-age $(($(cut -d. -f1 /proc/uptime) * 15)); gputraced --state-dir $PWD/state 2>second.err && exit 1\n"
 		"cp state/flight/previous.bin .; cat /dev/zero >state/ballast 2>/dev/null || :\n"
 		"fault hsa_faults; await logged 'incident id=.*saved=no'; await metric_is ^gputrace_disk_usable 0\n"
 		"gputrace incidents --json >while_full; gputrace dump -o while_full.bin\n"

@@ -135,6 +135,28 @@ TEST_F(decode, a_failure_leaves_the_old_output_alone)
 	EXPECT_STREQ("out.bin out.jsonl", files());
 }
 
+/* The pipe stays open, so the signal finds it under way. */
+TEST_F(decode, an_interruption_leaves_the_old_output_alone)
+{
+	EXPECT_TRUE(ended_with(
+		run("set -e; mkfifo in; for format in perfetto chrome jsonl csv legion; do for signal in TERM KILL; do "
+		    "$GPUTRACE decode -f $format -o old; cp -r old result; "
+		    "$GPUTRACE decode -f $format -o result in & exec 3>in; head -c -70 out.bin >&3; "
+		    "kill -$signal $!; wait $! && exit 1; exec 3>&-; "
+		    "timeout 20 sh -c 'while find . -name \".gputrace-*\" | grep -q .; do sleep 0.05; done'; "
+		    "diff -r old result; rm -r old result; done; done"),
+		0));
+	EXPECT_STREQ("in out.bin", files());
+}
+
+TEST_F(decode, a_private_output_stays_private)
+{
+	EXPECT_STREQ("600\n",
+		     run("umask 022; chmod 644 out.bin; install -m 600 /dev/null out.pftrace; "
+			 "$GPUTRACE decode && stat -c %%a out.pftrace")
+			     .out);
+}
+
 TEST_F(decode, pipes_and_links_are_written_through)
 {
 	EXPECT_TRUE(ended_with(run("mkfifo pipe; cat pipe >piped & $GPUTRACE decode -o pipe; wait; "

@@ -2,7 +2,7 @@
 /* Many traces in one timeline. */
 #include "lib/harness.h"
 #include "lib/perfetto.h"
-#include "lib/traces.h"
+#include "lib/sample_job.h"
 
 #define WALL_CLOCK (1700000000 * NSEC_PER_SEC)
 #define RANKS	   288
@@ -159,6 +159,27 @@ TEST_F(merge, a_time_means_the_same_on_every_host)
 	dispatches = of_type(decode_trace("--from 100.9ms --to 120.9ms job"), "dispatch");
 	ASSERT_EQ(20, dispatches->len);
 	EXPECT_STREQ("of_rank_100", text_of(dispatches->pdata[0], "kernel"));
+}
+
+TEST_F(merge, one_ranks_fault_gives_the_time_for_another)
+{
+	u32 around;
+
+	write_sample_job("job", US);
+	around = of_type(decode_trace("--rank 0 --around-fault=5ms job"), "dispatch")->len;
+	EXPECT_GT(around, 0);
+	EXPECT_LT(around, (u32)sample_kernels(0) / 4);
+}
+
+TEST_F(merge, a_report_gives_a_fault_one_time_whatever_is_selected)
+{
+	const char *time = "$GPUTRACE report %s job | awk '$3 == \"fault\" { print $1, $2 }'";
+	const char *whole;
+
+	write_sample_job("job", US);
+	whole = run(time, "").out;
+	EXPECT_TRUE(contains(whole, " ms"));
+	EXPECT_STREQ(whole, run(time, "--around-fault=5ms").out);
 }
 
 TEST_HARNESS_MAIN
