@@ -103,6 +103,8 @@ int main(int argc, char **argv)
 	/* Each file gets its mode from the code, and the socket's must let every user in. */
 	umask(0);
 	prctl(PR_SET_NAME, "gputraced");
+	/* With huge pages, a little that stays in a heap keeps megabytes from being given back. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	take_signals(&signals);
 	ending = daemon_start(&daemon, &config) ? FAILS : run(&daemon, source, &signals);
 	daemon_stop(&daemon);
