@@ -29,12 +29,20 @@ const void *elf_file_at(const struct elf_file *file, u64 address, u64 size)
 	return NULL;
 }
 
+const void *elf_file_table(const struct elf_file *file, u64 address, u64 size, size_t alignment)
+{
+	const void *table = elf_file_at(file, address, size);
+
+	return is_aligned(table, alignment) ? table : NULL;
+}
+
 static u64 dynamic_value(const struct elf_file *file, s64 tag)
 {
 	const Elf64_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
-	const Elf64_Dyn *entries;
+	const Elf64_Dyn *entries = NULL;
 
-	entries = segment ? elf_file_at(file, segment->p_vaddr, segment->p_filesz) : NULL;
+	if (segment)
+		entries = elf_file_table(file, segment->p_vaddr, segment->p_filesz, sizeof(u64));
 	for (size_t i = 0; entries && i < segment->p_filesz / sizeof(*entries); i++)
 		if (entries[i].d_tag == tag)
 			return entries[i].d_un.d_val;
@@ -46,22 +54,22 @@ static u64 count_gnu_hashed(const struct elf_file *file, u64 table)
 {
 	const struct {
 		u32 buckets, first_symbol, bloom_words, bloom_shift;
-	} *header = elf_file_at(file, table, sizeof(*header));
+	} *header = elf_file_table(file, table, sizeof(*header), sizeof(u32));
 	const u32 *buckets, *link;
 	u64 last = 0;
 
 	if (!header)
 		return 0;
 	table += sizeof(*header) + header->bloom_words * sizeof(u64);
-	buckets = elf_file_at(file, table, header->buckets * sizeof(u32));
+	buckets = elf_file_table(file, table, header->buckets * sizeof(u32), sizeof(u32));
 	for (u32 i = 0; buckets && i < header->buckets; i++)
 		last = buckets[i] > last ? buckets[i] : last;
 	if (last < header->first_symbol)
 		return 0;
 	table += header->buckets * sizeof(u32);
 	do {
-		link = elf_file_at(file, table + (last++ - header->first_symbol) * sizeof(u32),
-				   sizeof(u32));
+		link = elf_file_table(file, table + (last++ - header->first_symbol) * sizeof(u32),
+				      sizeof(u32), sizeof(u32));
 	} while (link && !(*link & 1));
 	return last;
 }
@@ -69,7 +77,7 @@ static u64 count_gnu_hashed(const struct elf_file *file, u64 table)
 static u64 count_symbols(const struct elf_file *file)
 {
 	u64 table = dynamic_value(file, DT_HASH);
-	const u32 *sizes = table ? elf_file_at(file, table, sizeof(u32[2])) : NULL;
+	const u32 *sizes = table ? elf_file_table(file, table, sizeof(u32[2]), sizeof(u32)) : NULL;
 
 	return sizes ? sizes[1] : count_gnu_hashed(file, dynamic_value(file, DT_GNU_HASH));
 }
@@ -84,12 +92,13 @@ int elf_file_open(struct elf_file *file, int fd, int machine)
 	file->segments = elf64_getphdr(file->elf);
 	file->bytes = elf_rawfile(file->elf, &file->size);
 	if (!header || header->e_machine != machine || !file->segments || !file->bytes ||
+	    !is_aligned(file->segments, sizeof(u64)) ||
 	    elf_getphdrnum(file->elf, &file->segment_count))
 		return -ENOEXEC;
 
 	file->symbol_count = count_symbols(file);
-	file->symbols = elf_file_at(file, dynamic_value(file, DT_SYMTAB),
-				    file->symbol_count * sizeof(*file->symbols));
+	file->symbols = elf_file_table(file, dynamic_value(file, DT_SYMTAB),
+				       file->symbol_count * sizeof(*file->symbols), sizeof(u64));
 	file->strings_size = dynamic_value(file, DT_STRSZ);
 	file->strings = elf_file_at(file, dynamic_value(file, DT_STRTAB), file->strings_size);
 	if (!file->symbols || !file->strings || !file->strings_size ||

@@ -134,7 +134,8 @@ static bool starts_function(const struct elf_file *file, u64 address)
 		struct {
 			s32 start, description;
 		} functions[];
-	} *table = segment ? elf_file_at(file, segment->p_vaddr, sizeof(*table)) : NULL;
+	} *table = segment ? elf_file_table(file, segment->p_vaddr, sizeof(*table), sizeof(u32)) :
+			     NULL;
 
 	if (!table || memcmp(table->encodings, usual_encodings, sizeof(usual_encodings)) != 0 ||
 	    !elf_file_at(file, segment->p_vaddr,

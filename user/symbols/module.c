@@ -112,6 +112,7 @@ static bool index_symbol_table(GArray *index, Elf *elf)
 	Elf_Data *strings = symbols ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
 
 	if (!strings || !strings->d_buf || !strings->d_size || !symbols->d_buf ||
+	    !is_aligned(symbols->d_buf, sizeof(u64)) ||
 	    ((char *)strings->d_buf)[strings->d_size - 1])
 		return false;
 	index_symbols(index, symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym),
