@@ -227,7 +227,8 @@ static void write_kernel(FILE *output, const char *descriptor_symbol, u64 descri
 
 static int parse_job(const struct job *job, int input, FILE *output)
 {
-	g_autoptr(GHashTable) descriptions = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) descriptions =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct code_summary summary = { 0 };
 	struct elf_file file;
 	int err = elf_file_open(&file, input, EM_AMDGPU);
