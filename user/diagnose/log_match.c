@@ -302,7 +302,8 @@ void log_match(GPtrArray *incidents, GPtrArray *logged)
 		remove_note(witnesses[i].incident, RECORDED);
 		remove_note(witnesses[i].incident, AMBIGUOUS);
 	}
-	match_all(witnesses, count);
+	if (count)
+		match_all(witnesses, count);
 	for (u32 i = 0; i < count; i++) {
 		struct incident *incident = witnesses[i].incident;
 
