@@ -11,6 +11,8 @@
 
 /* Entries are reused but never freed, and stay in their buckets, so readers need no lock. */
 static _Atomic(struct queue *) buckets[1 << BUCKET_BITS];
+/* Of all that there have been. A leak checker would fail the program for a forgotten one. */
+static struct queue *newest;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool any_intercepted;
 
@@ -46,6 +48,8 @@ static struct queue *vacant_entry(u64 doorbell)
 	if (queue) {
 		queue->next = *bucket;
 		*bucket = queue;
+		queue->older = newest;
+		newest = queue;
 	}
 	return queue;
 }

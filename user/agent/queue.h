@@ -17,6 +17,7 @@ struct queue {
 	_Atomic u32 *rung; /* by slot: the low half of the last index that was rung there, plus 1 */
 	struct loans *loans;
 	struct error_handler *handler;
+	struct queue *older;
 };
 
 void queues_install(void);
