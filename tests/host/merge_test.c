@@ -93,7 +93,7 @@ TEST_F(merge, json_lines_keep_each_clock_and_give_its_offset)
 
 		first = first ?: aligned;
 		EXPECT_EQ(rank, number_of(processes->pdata[rank], "rank"));
-		EXPECT_EQ(uptime_of(rank) + (rank + 1) * MS, submit);
+		EXPECT_EQ(uptime_of(rank) + (rank + 1) * MS, (u64)submit);
 		EXPECT_EQ(rank * MS, aligned - first);
 	}
 }

@@ -110,8 +110,8 @@ TEST_F(selection, around_a_fault)
 	EXPECT_EQ(1, of_type(all, "fault")->len);
 	EXPECT_TRUE(dispatches->len > 180 && dispatches->len < 220);
 	for (u32 i = 0; i < dispatches->len; i++) {
-		EXPECT_GE(number_of(dispatches->pdata[i], "end_ns"), fault - 100 * MS);
-		EXPECT_LE(number_of(dispatches->pdata[i], "start_ns"), fault + 100 * MS);
+		EXPECT_GE(number_of(dispatches->pdata[i], "end_ns"), (s64)(fault - 100 * MS));
+		EXPECT_LE(number_of(dispatches->pdata[i], "start_ns"), (s64)(fault + 100 * MS));
 	}
 	EXPECT_GT(count("--around-fault out.bin", "dispatch"), 1400);
 }

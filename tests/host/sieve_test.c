@@ -242,7 +242,7 @@ static bool mentions(const char *path, const char *text)
 {
 	g_autoptr(GByteArray) payloads = payloads_of(path);
 
-	return memmem(payloads->data, payloads->len, text, strlen(text));
+	return payloads->len && memmem(payloads->data, payloads->len, text, strlen(text));
 }
 
 struct contents {
