@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/copy.h"
 #include "agent/peek.h"
 #include "util/clock.h"
 
@@ -73,12 +74,6 @@ static bool is_safe_to_copy(u64 address, size_t size)
 	       !madvise(pointer_to(address - offset), offset + size, MADV_POPULATE_READ);
 }
 
-/* In a program that has AddressSanitizer, memcpy() aborts at the gaps between its variables. */
-static void copy_stack(void *buffer, u64 address, size_t size)
-{
-	__asm__ volatile("rep movsb" : "+D"(buffer), "+S"(address), "+c"(size) : : "memory");
-}
-
 /* Returns how much there was. */
 static size_t read_some(void *buffer, size_t size, u64 address)
 {
@@ -86,7 +81,7 @@ static size_t read_some(void *buffer, size_t size, u64 address)
 	ssize_t length = size;
 
 	if (is_safe_to_copy(address, size))
-		copy_stack(buffer, address, size);
+		copy_unchecked(buffer, pointer_to(address), size);
 	else
 		length = syscall(SYS_pread64, session->memory, buffer, size, address);
 	errno = saved;
