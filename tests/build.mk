@@ -27,6 +27,8 @@ $(TEST_PROGRAMS) $(BENCH_PROGRAMS): %: %.o $(BUILD)/tests/lib/run.o $(BUILD)/tes
 	$(call step,LINK)
 	$(LINK) $(DAEMON_LIBS)
 
+$(BUILD)/tests/host/overflow_test: $(addprefix $(BUILD)/user/agent/,channel.o link.o)
+
 $(GUARD): $(GUARD).o
 	$(call step,LINK)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lseccomp

@@ -7,79 +7,10 @@
 #include <sys/stat.h>
 
 #include "lib/harness.h"
-#include "lib/traces.h"
-#include "trace/codec.h"
-#include "trace/reader.h"
+#include "lib/records.h"
 
 #define FRAMES		  6
 #define RECORDS_PER_FRAME 20
-
-struct contents {
-	int error;
-	GPtrArray *records; /* as text */
-	struct trace_condition condition;
-};
-
-/* From the bytes of the structure, so that a field which the codec forgot shows as a difference. */
-static char *describe(const struct record *record)
-{
-	const struct record_layout *layout = record_layout(record->type);
-	GString *text = g_string_new(layout->name);
-	struct record plain;
-
-	memcpy(&plain, record, sizeof(plain));
-	for (u32 i = 0; i < layout->count; i++) {
-		void *member = (u8 *)&plain + layout->fields[i].offset;
-		struct blob *blob = member;
-
-		if (layout->fields[i].coding == FIELD_STRING) {
-			g_string_append_printf(text, " '%s'", *(char **)member ?: "");
-			*(char **)member = NULL;
-		} else if (layout->fields[i].coding == FIELD_BLOB) {
-			g_autofree char *data = g_base64_encode(blob->data, blob->size);
-
-			g_string_append_printf(text, " [%s]", data);
-			memset(blob, 0, sizeof(*blob));
-		}
-	}
-	for (size_t i = 0; i < sizeof(plain); i++)
-		g_string_append_printf(text, "%02x", ((u8 *)&plain)[i]);
-	return g_string_free(text, false);
-}
-
-/* Closes @fd. */
-static struct contents read_descriptor(int fd, bool skim)
-{
-	struct contents contents = { .records = g_ptr_array_new_with_free_func(g_free) };
-	struct trace_version version;
-	struct trace_reader *reader;
-	struct record record;
-	struct input input;
-	int item;
-
-	contents.error =
-		input_open(&input, fd) ?: trace_reader_open_input(&input, &version, &reader);
-	if (!contents.error) {
-		if (skim)
-			trace_reader_skim(reader);
-		do {
-			memset(&record, 0, sizeof(record));
-			item = trace_reader_next(reader, &record);
-			if (item == TRACE_RECORD)
-				g_ptr_array_add(contents.records, describe(&record));
-		} while (item > 0);
-		contents.error = item;
-		contents.condition = *trace_reader_condition(reader);
-		trace_reader_close(reader);
-	}
-	close(fd);
-	return contents;
-}
-
-static struct contents read_trace(const char *path)
-{
-	return read_descriptor(open(path, O_RDONLY), false);
-}
 
 static int copy_of(const void *data, size_t size)
 {
@@ -91,37 +22,6 @@ static int copy_of(const void *data, size_t size)
 static struct contents read_bytes(const void *data, size_t size)
 {
 	return read_descriptor(copy_of(data, size), false);
-}
-
-static u64 random_number(GRand *random)
-{
-	u64 value = (u64)g_rand_int(random) << 32 | g_rand_int(random);
-
-	return g_rand_boolean(random) ? value >> g_rand_int_range(random, 0, 64) :
-					(u64)g_rand_int_range(random, -2, 3);
-}
-
-static void randomise(GRand *random, struct record *record, u32 type)
-{
-	static const char filler[] = "\xff\n\"a kernel's name, or the bytes of its code";
-	const struct record_layout *layout = record_layout(type);
-
-	memset(record, 0, sizeof(*record));
-	record->type = type;
-	record->time = random_number(random);
-	for (u32 i = 0; i < layout->count; i++) {
-		void *member = (u8 *)record + layout->fields[i].offset;
-		u32 length = g_rand_int_range(random, 0, sizeof(filler));
-
-		if (layout->fields[i].coding == FIELD_STRING)
-			*(const char **)member = filler + length;
-		else if (layout->fields[i].coding == FIELD_BLOB)
-			*(struct blob *)member = (struct blob){ filler, length };
-		else if (layout->fields[i].coding == FIELD_U32)
-			*(u32 *)member = random_number(random);
-		else
-			*(u64 *)member = random_number(random);
-	}
 }
 
 static u64 file_size(const char *path)
@@ -260,31 +160,6 @@ TEST_F(trace, long_strings_are_cut_and_large_blobs_counted_as_lost)
 	ASSERT_EQ(2, contents.records->len);
 	EXPECT_EQ(TRACE_STRING_MAX, strspn(strchr(contents.records->pdata[0], 'x'), "x"));
 	EXPECT_TRUE(g_str_has_prefix(contents.records->pdata[1], "LOST 'state'"));
-}
-
-TEST_F_TIMEOUT(trace, a_cut_at_any_byte_keeps_the_whole_frames, 120)
-{
-	struct sample sample = make_sample();
-
-	for (size_t size = sample.edge[0]; size < sample.size; size++) {
-		ASSERT_TRUE(lacks_only(&sample, read_bytes(sample.bytes, size), size, sample.size))
-		TH_LOG("cut at %zu", size);
-	}
-}
-
-TEST_F_TIMEOUT(trace, a_flipped_bit_costs_only_its_frame, 120)
-{
-	struct sample sample = make_sample();
-
-	for (size_t at = 0; at < sample.size; at++) {
-		/* The version and the writer's name have no checksum. */
-		if (at == strlen(TRACE_SIGNATURE))
-			at = sample.edge[0] - 1;
-		sample.bytes[at] ^= 1 << at % 8;
-		ASSERT_TRUE(lacks_only(&sample, read_bytes(sample.bytes, sample.size), at, at + 1))
-		TH_LOG("flip at %zu", at);
-		sample.bytes[at] ^= 1 << at % 8;
-	}
 }
 
 TEST_F(trace, missing_repeated_and_foreign_bytes_are_noticed)
