@@ -54,6 +54,7 @@ PARALLEL = --no-print-directory -j$(shell nproc)
 GUARDED = $(if $(filter 1,$(HARDWARE)),HARDWARE=1,$(GUARD))
 
 .PHONY: check check-full soak demo bench lint tidy test-programs demo-programs
+.PHONY: check-sanitizers sanitized-programs
 
 test-programs: all emulator workloads driver-modules $(GUARD) $(TEST_PROGRAMS) $(BENCH_PROGRAMS)
 demo-programs: all emulator $(GUARD) $(addprefix $(BUILD)/tests/rocm-5.2/,launch solver)
@@ -89,12 +90,46 @@ bench:
 	$(GUARD) scripts/guest --count $(BUILD)/tests/bench/launch_bench
 	$(GUARD) scripts/guest --count $(BUILD)/tests/bench/daemon_bench
 
-lint:
-	$(MAKE) $(PARALLEL) BUILD=$(BUILD)/clang CC=$(CLANG) WERROR=1 test-programs
+# One more build, with clang, serves for its warnings, the sanitizers and the fuzzers. The sanitizer
+# does not look into the functions that _FORTIFY_SOURCE calls.
+SANITIZED := $(BUILD)/sanitized
+SANITIZED_CFLAGS := -O1 -gline-tables-only -U_FORTIFY_SOURCE -fno-omit-frame-pointer \
+	-fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize=fuzzer-no-link
+SANITIZING = BUILD=$(SANITIZED) PLAIN_GUARD=$(GUARD) CC=$(CLANG) WERROR=1 \
+	CFLAGS='$(SANITIZED_CFLAGS)' LDFLAGS=-Wl,--wrap=setrlimit
+UNGUIDED_CFLAGS = $(filter-out -fsanitize=fuzzer-no-link,$(CFLAGS))
+SANITIZER_HOOKS := $(BUILD)/tests/sanitized.o
+
+# These mainly exercise other programs, or BPF.
+UNSANITIZED_TESTS := asm browser deploy emulator emulator_fault formats perfetto recording safety slurm
+SANITIZED_TESTS := $(filter-out $(UNSANITIZED_TESTS:=_test), \
+	$(patsubst tests/host/%.c,%,$(wildcard tests/host/*_test.c)))
+BORROWED := gpuemu guard stacks workloads $(RUNTIMES:%=rocm-%)
+
+ifneq ($(filter -fsanitize=fuzzer-no-link,$(CFLAGS)),)
+$(BUILD)/gputrace $(BUILD)/gputraced $(TEST_PROGRAMS): $(SANITIZER_HOOKS)
+$(TEST_LIBRARY) $(TEST_PROGRAMS:=.o): private OBJECT_CFLAGS = $(UNGUIDED_CFLAGS) -O0
+sanitized-programs: all $(SANITIZED_TESTS:%=$(BUILD)/tests/host/%)
+endif
+
+include tests/fuzz/build.mk
+
+check-sanitizers:
+	scripts/setup check
+	$(MAKE) $(PARALLEL) test-programs
+	$(MAKE) $(PARALLEL) $(SANITIZING) sanitized-programs
+	ln -sft $(SANITIZED)/tests $(BORROWED:%=../../tests/%)
+	$(GUARD) tests/run $(SANITIZED) sanitizers $(SANITIZED_TESTS)
+
+lint: $(GUARD)
+	$(MAKE) $(PARALLEL) $(SANITIZING) sanitized-programs fuzzers
 	$(MAKE) --no-print-directory tidy
 
+TIDY_INCLUDES := -isystem tests/emulator/include $(ROCM_INCLUDE_7.2)
+
+# It gives clang's warnings for what the sanitized build leaves out.
 tidy: $(SKELETONS)
-	C_FLAGS='$(PREPROCESS) $(TEST_PREPROCESS) -isystem tests/emulator/include $(ROCM_INCLUDE_7.2)' \
+	C_FLAGS='$(PREPROCESS) $(TEST_PREPROCESS) $(TIDY_INCLUDES) $(WARNINGS)' \
 	BPF_FLAGS='$(BPF_PREPROCESS)' \
-	HIP_FLAGS='-x hip --cuda-host-only -nogpulib --rocm-path=/usr -std=c++17 -Iinclude -Itests' \
+	HIP_FLAGS='-x hip --cuda-host-only -nogpulib --rocm-path=/usr -std=c++17 -w -Iinclude -Itests' \
 	scripts/lint

@@ -459,7 +459,7 @@ TEST_F_TIMEOUT(csv, more_names_than_fit_are_reported_within_128_mib, 120)
 	result = run(DECODE "a.bin b.bin");
 	ASSERT_TRUE(ended_with(result, 0));
 	getrusage(RUSAGE_CHILDREN, &usage);
-	EXPECT_LE(usage.ru_maxrss, 128 * 1024);
+	EXPECT_MEMORY_LE(usage.ru_maxrss, 128 * 1024);
 	EXPECT_TRUE(
 		contains(result.err, "only 100000 of 260000 dispatches (left out: 160000 whose"));
 	EXPECT_STREQ("260001\n", run("wc -l <out.csv/" KERNEL_TRACE).out);

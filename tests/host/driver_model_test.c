@@ -309,7 +309,7 @@ TEST_F_TIMEOUT(driver, millions_of_halves_take_bounded_memory, 300)
 		EXPECT_TRUE(contains(result.err, "too much work was unfinished at once"));
 		getrusage(RUSAGE_CHILDREN, &usage);
 		printf("# %ld MiB\n", usage.ru_maxrss / 1024);
-		EXPECT_LE(usage.ru_maxrss, 48 * 1024);
+		EXPECT_MEMORY_LE(usage.ru_maxrss, 48 * 1024);
 	}
 }
 

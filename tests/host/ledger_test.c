@@ -253,7 +253,7 @@ TEST(what_comes_and_goes_leaves_memory_flat_and_the_rest_alone)
 	for (u32 id = 2; id <= FLOOD; id++)
 		come_and_go(ledger, id);
 	/* The arena counts in full here, though part of it is never touched. */
-	EXPECT_LE(heap_in_use() - before, 2 * MiB + 512 * KiB);
+	EXPECT_MEMORY_LE(heap_in_use() - before, 2 * MiB + 512 * KiB);
 	EXPECT_TRUE(HAS(SESSION, 0) && HAS(GPU, GPU_A) && HAS(PROCESS, 1) && HAS(QUEUE, 1));
 	EXPECT_TRUE(HAS(KERNEL, 1) && HAS(IMAGE, 1) && HAS(CODE_OBJECT, 1) && HAS(PROCESS, FLOOD));
 	EXPECT_EQ(1, count(ledger, RECORD_FREE, VICTIM));

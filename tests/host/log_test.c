@@ -384,7 +384,7 @@ TEST(memory_is_bounded)
 	EXPECT_EQ(PAGE, nth(incidents, 0)->address);
 	EXPECT_EQ(1, count_notes(incidents, "49001 later fault messages"));
 	getrusage(RUSAGE_SELF, &usage);
-	EXPECT_LT(usage.ru_maxrss, 32 * 1024);
+	EXPECT_MEMORY_LE(usage.ru_maxrss, 32 * 1024);
 }
 
 TEST(unreadable_is_an_error)

@@ -322,7 +322,7 @@ TEST_F_TIMEOUT(node, memory_and_series_are_bounded, TIMEOUT_S)
 	run_jobs(1, 10000, true);
 	before = mallinfo2().uordblks + mallinfo2().hblkhd;
 	run_jobs(20000, 2000000, true);
-	EXPECT_GT(before + 64 * KiB, mallinfo2().uordblks + mallinfo2().hblkhd);
+	EXPECT_MEMORY_LE(mallinfo2().uordblks + mallinfo2().hblkhd, before + 64 * KiB);
 	run_jobs(3000000, 5000, false);
 	EXPECT_VALUE(5000, "buffer_bytes");
 	EXPECT_EQ(5000, value_of("job_processes") + value_of("job_processes_omitted"));

@@ -321,7 +321,7 @@ TEST_F_TIMEOUT(model, hostile_traces_fit_in_128_mib, 300)
 		EXPECT_TRUE(contains(result.err, "1500000 dispatches, 500000 copies"));
 		getrusage(RUSAGE_CHILDREN, &usage);
 		printf("# %ld MiB\n", usage.ru_maxrss / 1024);
-		EXPECT_LE(usage.ru_maxrss, 128 * 1024);
+		EXPECT_MEMORY_LE(usage.ru_maxrss, 128 * 1024);
 	}
 }
 

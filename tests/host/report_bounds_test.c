@@ -199,7 +199,7 @@ TEST_F_TIMEOUT(bounds, full_tables_fit_in_128_mib, 300)
 			.out);
 	getrusage(RUSAGE_CHILDREN, &usage);
 	printf("# %ld MiB\n", usage.ru_maxrss / 1024);
-	EXPECT_LT(usage.ru_maxrss * KiB, 128 * MiB);
+	EXPECT_MEMORY_LE(usage.ru_maxrss * KiB, 128 * MiB);
 }
 
 TEST_HARNESS_MAIN

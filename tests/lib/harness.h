@@ -11,4 +11,11 @@
 /* A fixture's set-up and teardown are global functions. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
+/* A sanitizer's shadow and quarantine would count as the product's. */
+#ifdef HAS_SANITIZER
+#define EXPECT_MEMORY_LE(used, limit) ((void)(used), (void)(limit))
+#else
+#define EXPECT_MEMORY_LE(used, limit) EXPECT_LE(used, limit)
+#endif
+
 #endif

@@ -28,6 +28,16 @@ __attribute__((constructor)) static void export_locations(void)
 		g_setenv("CACHE", g_strchomp(run("$TOP/scripts/fetch").out), true);
 }
 
+#ifdef HAS_SANITIZER
+#include <sanitizer/lsan_interface.h>
+
+/* Tests free nothing. The programs that they run are checked. */
+int __lsan_is_turned_off(void)
+{
+	return true;
+}
+#endif
+
 void enter_scratch_directory(void)
 {
 	char *path = g_dir_make_tmp("gputrace-test.XXXXXX", NULL);

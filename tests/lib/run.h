@@ -12,6 +12,12 @@
 
 #include "util/log.h"
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define HAS_SANITIZER
+#endif
+#endif
+
 struct result {
 	int status; /* as a shell gives it: 128 plus the signal, and 124 after a timeout */
 	char *out;

@@ -13,7 +13,7 @@ STACKS_FLAGS_nodebug := -fPIE -pie
 STACKS_SOURCES := tests/stacks/program.c tests/stacks/templates.cc
 STACKS_HEADERS := tests/stacks/runtime.h tests/stacks/include/hip/wrapper.h
 
-$(BUILD)/tests/host/unwind_test: | $(foreach compiler,gcc clang, \
+test-programs: $(foreach compiler,gcc clang, \
 	$(foreach way,pie fixed unusual nodebug,$(STACKS_BUILD)/$(compiler)-$(way)))
 
 # Only its soname says what it is.
