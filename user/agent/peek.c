@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/copy.h"
 #include "agent/peek.h"
 #include "util/clock.h"
 
@@ -80,7 +81,7 @@ static size_t read_some(void *buffer, size_t size, u64 address)
 	ssize_t length = size;
 
 	if (is_safe_to_copy(address, size))
-		memcpy(buffer, pointer_to(address), size);
+		copy_unchecked(buffer, pointer_to(address), size);
 	else
 		length = syscall(SYS_pread64, session->memory, buffer, size, address);
 	errno = saved;
