@@ -77,6 +77,7 @@ AGENT_TEST(survives_fork_restart_and_exec)
 		0);
 	EXPECT_EQ(3 * 8, found.copies);
 	EXPECT_GT(found.dispatches, 200);
+	EXPECT_EQ(0, count_gaps(found.decoded));
 	ends = of_type(found.decoded, "process_end");
 	ASSERT_EQ(2, ends->len);
 	EXPECT_STREQ("true", text_of(ends->pdata[0], "exec"));

@@ -41,6 +41,8 @@ static void fork_and_wait(void)
 		hsa_signal_t signal = { 0 };
 
 		REQUIRE(hsa_signal_destroy(signal) != HSA_STATUS_SUCCESS);
+		/* For the recorder to come across it */
+		usleep(300000);
 		exit(7);
 	}
 	REQUIRE(waitpid(child, &status, 0) == child && status == 7 << 8);

@@ -14,7 +14,6 @@
 
 #define VIGIL_PERIOD_NS (250 * NSEC_PER_MSEC)
 #define SMI_FILE	"anon_inode:kfd_smi_ev"
-#define PF_EXITING	0x4
 
 /* Those that name a process, and so cannot come twice */
 #define OWN_SIGHTS (smi_sights() & ~(1ULL << SIGHT_FAULTING_GPU | 1ULL << SIGHT_RESET))

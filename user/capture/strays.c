@@ -41,6 +41,7 @@ struct signs {
 	bool has_runtime;
 	bool uses_gpu;
 	bool has_queue; /* so its runtime is past loading tools */
+	bool has_agent;
 	bool has_channel;
 	bool has_register;
 };
@@ -57,6 +58,7 @@ static struct signs read_signs(u32 pid)
 		signs.has_queue |= mapping->end - mapping->start > PAGE_BYTES &&
 				   maps_doorbell_gpu(maps, mapping->start);
 		signs.has_runtime |= !!strstr(mapping->path, "libhsa-runtime64");
+		signs.has_agent |= !!strstr(mapping->path, AGENT_FILE);
 		signs.has_channel |= g_str_has_prefix(mapping->path, "/memfd:gputrace-agent");
 		signs.has_register |= !!strstr(mapping->path, "librocprofiler-register");
 	}
@@ -112,6 +114,9 @@ static void examine(struct strays *strays, struct decoder *decoder, u32 pid)
 	g_autofree char *reason = NULL, *name = NULL, *detail = NULL;
 	struct signs signs = read_signs(pid);
 
+	/* A forked child has all of its parent's signs but the channel. */
+	if (signs.has_agent && proc_stat_number(pid, STAT_FLAGS) & PF_FORKNOEXEC)
+		return;
 	reason = signs.has_runtime && signs.uses_gpu && !signs.has_channel ?
 			 find_reason(strays, pid, &signs) :
 			 NULL;

@@ -22,6 +22,10 @@ enum stat_field {
 	STAT_EXIT_CODE = 52,
 };
 
+/* In STAT_FLAGS */
+#define PF_EXITING    0x4
+#define PF_FORKNOEXEC 0x40
+
 /* 0 if the process has gone. */
 u64 proc_stat_number(u32 pid, enum stat_field field);
 /* Or is that process itself */
