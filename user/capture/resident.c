@@ -19,7 +19,6 @@
 /* A preempted thread holds its channel up, but not for this long without a break. */
 #define HELD_UP_FREE_NS NSEC_PER_SEC
 #define SMI_FILE	"anon_inode:kfd_smi_ev"
-#define PF_EXITING	0x4
 
 /* Those that name a process, and so cannot come twice */
 #define OWN_SIGHTS (smi_sights() & ~(1ULL << SIGHT_FAULTING_GPU | 1ULL << SIGHT_RESET))
