@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	int fd = file_of((struct blob){ data, size });
 	struct code_summary summary;
 
-	if (!code_object_parse(NULL, &(struct credentials){ 0 }, fd, &summary, &table))
+	if (!code_object_parse(NULL, &(struct credentials){ 0 }, fd, 16 * MiB, &summary, &table))
 		g_assert_true(read_table(table));
 	/* A job that was subverted can answer anything. */
 	read_table(forged);

@@ -9,6 +9,7 @@
 
 #include "export/outdir.h"
 #include "util/helper.h"
+#include "util/io.h"
 
 #define OPEN_DIRECTORIES_MAX 8
 
