@@ -8,8 +8,7 @@
 
 #include "probes/peeks.h"
 
-#define AGENTS_MAX	     80
-#define BATCH_OPERATIONS_MAX 256
+#define AGENTS_MAX 80
 
 #define RETURNS	   true
 #define ENTRY_ONLY false

@@ -9,9 +9,10 @@
 
 #include "event.h"
 
-#define PEEK_BYTES_MAX	   (32 * KiB)
-#define LARGE_PIECES_MAX   256
-#define REGISTER_ARGUMENTS 6
+#define PEEK_BYTES_MAX	     (32 * KiB)
+#define LARGE_PIECES_MAX     256
+#define REGISTER_ARGUMENTS   6
+#define BATCH_OPERATIONS_MAX 256
 
 /* Each returns 0 if it sent all that was asked, up to its limit. */
 int peek_as(u32 kind, u64 address, u64 bytes);

@@ -214,7 +214,7 @@ static void check_flood(struct __test_metadata *_metadata, void (*flood)(u64 i),
 			trace_writer_sync(feed->writer);
 	}
 	/* A quarter is the process's, and the writer has buffers. */
-	EXPECT_LT(settled_heap(), before + MEMORY / 4 + 4 * MiB);
+	EXPECT_MEMORY_LE(settled_heap(), before + MEMORY / 4 + 4 * MiB);
 	EXPECT_TRUE(finish());
 	EXPECT_TRUE(contains(seen.gaps->str, gap));
 	EXPECT_GT(seen.refusals, count / 16);
@@ -248,13 +248,13 @@ TEST_F(budget, a_users_processes_leave_room_for_others_and_give_all_back)
 		for (int i = 0; i < 500; i++)
 			flood_peeks(i);
 	}
-	EXPECT_LT(settled_heap(), before + MEMORY / 2);
+	EXPECT_MEMORY_LE(settled_heap(), before + MEMORY / 2);
 	feed->tgid = CULPRIT;
 	flood_buffers(0);
 	feed_call(feed, 1, API_hsa_memory_free, NOWHERE, 0, 0);
 	for (feed->tgid = 100; feed->tgid < 120; feed->tgid++)
 		feed_event(feed, &(struct event){ 0 }, EVENT_EXIT, 0, 1);
-	EXPECT_LT(settled_heap(), before + 2 * MiB);
+	EXPECT_MEMORY_LE(settled_heap(), before + 2 * MiB);
 	feed_process(feed, 200, getuid() + 1);
 	flood_buffers(0);
 	feed_call(feed, 1, API_hsa_memory_free, NOWHERE, 0, 0);
@@ -319,10 +319,57 @@ TEST_F_TIMEOUT(budget, endless_faults_are_counted, 120)
 	EXPECT_GE(seen.of_type[RECORD_FAULT] + seen.refusals, faults + 1);
 }
 
+static struct process *fed_process(void)
+{
+	return g_hash_table_lookup(feed->decoder->processes, as_key(feed->tgid));
+}
+
+/* Siblings of the current process run up their user's tab. */
+static void exhaust_time(enum expense expense)
+{
+	u32 tgid = feed->tgid;
+
+	for (u32 sibling = 100; sibling < 104; sibling++) {
+		feed_process(feed, sibling, getuid());
+		budget_spend(fed_process(), expense, now_ns() - 10 * NSEC_PER_SEC, false);
+	}
+	feed->tgid = tgid;
+}
+
+TEST_F(budget, siblings_that_waste_time_do_not_hide_a_fault)
+{
+	start(0);
+	exhaust_time(EXPENSE_CODE);
+	EXPECT_FALSE(budget_allows(fed_process(), EXPENSE_CODE));
+	EXPECT_TRUE(budget_allows(fed_process(), EXPENSE_SNAPSHOTS));
+	EXPECT_TRUE(budget_allows(fed_process(), EXPENSE_LIBRARIES));
+	exhaust_time(EXPENSE_SNAPSHOTS);
+	for (int i = 0; i < 2; i++)
+		feed_event(feed, &(struct fault_event){ .data.gpu = 1 }, EVENT_FAULT,
+			   FAULT_LOOKED_UP, 1);
+	finish();
+	EXPECT_EQ(1, seen.of_type[RECORD_FAULT]);
+}
+
+TEST_F(budget, siblings_that_fill_memory_do_not_hide_a_fault)
+{
+	start(MEMORY);
+	for (u32 sibling = 100; sibling < 103; sibling++) {
+		feed_process(feed, sibling, getuid());
+		for (int i = 0; i < 100000; i++)
+			flood_buffers(i);
+	}
+	feed->tgid = CULPRIT;
+	EXPECT_LT(budget_room(fed_process(), EXPENSE_BUFFERS), KiB);
+	feed_event(feed, &(struct fault_event){ .data.gpu = 1 }, EVENT_FAULT, FAULT_LOOKED_UP, 2);
+	finish();
+	EXPECT_EQ(1, seen.of_type[RECORD_FAULT]);
+}
+
 /* The culprit launches an unknown kernel, so the recorder reads a list of @count, with no end. */
 static void list_code(u32 count, const char *uri)
 {
-	struct process *process = g_hash_table_lookup(feed->decoder->processes, as_key(CULPRIT));
+	struct process *process = fed_process();
 	struct hsa_loader_node *nodes = g_new(struct hsa_loader_node, count);
 	static struct hsa_loader_debug debug;
 
@@ -368,6 +415,23 @@ TEST_F_TIMEOUT(budget, a_loader_list_of_fifos_is_soon_left_alone, 120)
 	EXPECT_TRUE(contains(seen.gaps->str, "some of its kernels will have no names"));
 	EXPECT_LT(seen.of_type[RECORD_PROBE], 200);
 	EXPECT_GT(seen.refusals, 50000);
+}
+
+TEST_F(budget, code_that_was_put_off_is_read_in_a_later_round)
+{
+	struct code_event loaded = { .executable = 1, .load_delta = NOWHERE };
+
+	start(0);
+	ASSERT_TRUE(ended_with(run("cp $BUILD/tests/workloads/launch.hsaco late"), 0));
+	g_strlcpy(loaded.uri, uri_of("late"), sizeof(loaded.uri));
+	budget_spend(fed_process(), EXPENSE_CODE, now_ns() - NSEC_PER_SEC, false);
+	feed_event(feed, &loaded, EVENT_CODE, 0, 1);
+	feed->time += 10 * NSEC_PER_SEC;
+	feed_sample(feed);
+	list_code(1, uri_of("late"));
+	EXPECT_TRUE(finish());
+	EXPECT_EQ(1, seen.refusals);
+	EXPECT_EQ(2, seen.of_type[RECORD_IMAGE]);
 }
 
 TEST_F(budget, a_cycle_is_read_once_and_a_code_object_past_2_gib_not_at_all)

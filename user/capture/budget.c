@@ -12,7 +12,7 @@
 #define PROCESS_SAVINGS_NS (120 * NSEC_PER_SEC)
 #define PROCESS_DIVISOR	   8
 #define USER_SAVINGS_NS	   (600 * NSEC_PER_SEC)
-#define USER_DIVISOR	   2
+#define USER_DIVISOR	   4
 /* Real jobs need much time but waste next to none, so garbage can be cut off early. */
 #define WASTE_FACTOR 32
 /* In one go, since a process that starts meanwhile waits for the recorder only briefly */
@@ -38,6 +38,12 @@ static const char *const consequences[EXPENSES] = {
 	[EXPENSE_WAITS] = "some of its events will be stamped late",
 };
 
+/* What it takes to see a fault. A user's other expenses must leave these some memory and time. */
+static const bool vital[EXPENSES] = {
+	[EXPENSE_LIBRARIES] = true, [EXPENSE_MAPS] = true,	[EXPENSE_CALLS] = true,
+	[EXPENSE_THREADS] = true,   [EXPENSE_SNAPSHOTS] = true, [EXPENSE_READS] = true,
+};
+
 struct tab {
 	u64 owed_ns;
 	u64 at;
@@ -46,15 +52,15 @@ struct tab {
 struct user {
 	u64 held;
 	u32 budgets;
-	struct tab tab;
+	struct tab vital_tab, other_tab;
 };
 
 struct budgets {
 	u64 memory;
 	u64 held;
 	u64 refusals;
-	GHashTable
-		*users; /* by uid. One stays while it owes time, so a new process cures nothing. */
+	/* By uid. One stays while it owes time, so a new process cures nothing. */
+	GHashTable *users;
 };
 
 struct budget {
@@ -92,6 +98,16 @@ void budgets_free(struct budgets *budgets)
 	g_free(budgets);
 }
 
+u64 budgets_memory(const struct budgets *budgets)
+{
+	return budgets->memory;
+}
+
+u64 budgets_refusals(const struct budgets *budgets)
+{
+	return budgets->refusals;
+}
+
 u64 budgets_take_refusals(struct budgets *budgets)
 {
 	u64 refusals = budgets->refusals;
@@ -113,7 +129,8 @@ static int has_left(void *uid, void *entry, void *unused)
 {
 	struct user *user = entry;
 
-	return !user->budgets && !owed(&user->tab, now_ns(), USER_DIVISOR);
+	return !user->budgets && !owed(&user->vital_tab, now_ns(), USER_DIVISOR) &&
+	       !owed(&user->other_tab, now_ns(), USER_DIVISOR);
 }
 
 struct budget *budget_open(struct budgets *budgets, u32 uid)
@@ -158,7 +175,7 @@ bool budget_refuse(struct process *process, enum expense expense, const char *re
 	budget->reported |= 1U << expense;
 	detail = g_strdup_printf("pid %u has used up its share of %s, so %s", process->identity.pid,
 				 resource, consequences[expense]);
-	decoder_report_gap(process->decoder, process, "budget", detail);
+	decoder_report_gap(process->decoder, process, BUDGET_GAP, detail);
 	return false;
 }
 
@@ -173,7 +190,8 @@ u64 budget_room(const struct process *process, enum expense expense)
 	u64 memory = budget->all->memory;
 	u64 own = MAX(left(memory / 2, budget->held),
 		      left(MEMORY_RESERVED, budget->held_for[expense]));
-	u64 shared = MIN(left(memory / 4 * 3, budget->user->held), left(memory, budget->all->held));
+	u64 pool = vital[expense] ? memory : memory / 8 * 7;
+	u64 shared = MIN(left(pool / 4 * 3, budget->user->held), left(pool, budget->all->held));
 
 	return MIN(own, shared);
 }
@@ -251,6 +269,11 @@ static u64 *wasted_this_round(struct process *process, enum expense expense)
 	return &budget->wasted_ns[expense];
 }
 
+static struct tab *users_tab(const struct budget *budget, enum expense expense)
+{
+	return vital[expense] ? &budget->user->vital_tab : &budget->user->other_tab;
+}
+
 bool budget_allows(struct process *process, enum expense expense)
 {
 	struct budget *budget = process->budget;
@@ -258,7 +281,7 @@ bool budget_allows(struct process *process, enum expense expense)
 
 	return (*wasted_this_round(process, expense) < WASTE_PER_ROUND_NS &&
 		owed(&budget->tabs[expense], clock, PROCESS_DIVISOR) < PROCESS_SAVINGS_NS &&
-		owed(&budget->user->tab, clock, USER_DIVISOR) < USER_SAVINGS_NS) ||
+		owed(users_tab(budget, expense), clock, USER_DIVISOR) < USER_SAVINGS_NS) ||
 	       budget_refuse(process, expense, "the recorder's time");
 }
 
@@ -267,13 +290,17 @@ void budget_spend(struct process *process, enum expense expense, u64 began, bool
 	struct budget *budget = process->budget;
 	u64 now = now_ns(), clock = clock_of(process, now);
 	u64 price = MIN(now - began, WORK_MAX_NS) * (useful ? 1 : WASTE_FACTOR);
+	struct tab *shared = users_tab(budget, expense);
 
+	/* Large graphs need their packets fetched all day, and here that delays no other user. */
+	if (useful && expense == EXPENSE_QUEUES && g_hash_table_size(budget->all->users) == 1)
+		return;
 	*wasted_this_round(process, expense) += useful ? 0 : now - began;
 	/* One overrun must not ruin the user's other processes. */
 	price = MIN(price, 2 * PROCESS_SAVINGS_NS);
 	budget->tabs[expense].owed_ns =
 		owed(&budget->tabs[expense], clock, PROCESS_DIVISOR) + price;
-	budget->user->tab.owed_ns = owed(&budget->user->tab, clock, USER_DIVISOR) + price;
+	shared->owed_ns = owed(shared, clock, USER_DIVISOR) + price;
 }
 
 bool budget_allows_gap(struct process *process)

@@ -9,6 +9,8 @@
 
 #include "types.h"
 
+#define BUDGET_GAP "budget"
+
 struct process;
 
 enum expense {
@@ -30,7 +32,10 @@ enum expense {
 /* For a recorder that may have @memory bytes in all */
 struct budgets *budgets_new(u64 memory);
 void budgets_free(struct budgets *budgets);
-/* The refusals since the last call */
+/* What all processes together may take */
+u64 budgets_memory(const struct budgets *budgets);
+/* The refusals since they were last taken */
+u64 budgets_refusals(const struct budgets *budgets);
 u64 budgets_take_refusals(struct budgets *budgets);
 
 struct budget *budget_open(struct budgets *budgets, u32 uid);

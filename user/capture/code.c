@@ -15,6 +15,8 @@
 #define RELIST_NODE_NS (100 * NSEC_PER_USEC)
 /* A kernel in a hash table */
 #define ENTRY_BYTES 48
+/* Each thread keeps a copy of the last code that it offered, though it may never offer more. */
+#define OFFERED_MAX (32 * MiB)
 
 /* It stays after it is unloaded, until its addresses are reused or many more have gone: packets may
  * yet name it. */
@@ -22,6 +24,7 @@ struct code_object {
 	struct range range;
 	u32 id;
 	bool unloaded;
+	bool put_off;	/* there was no time to read it */
 	u64 executable; /* 0 if we did not see it loaded */
 	char *uri;
 	struct image *image;
@@ -30,6 +33,7 @@ struct code_object {
 };
 
 struct code {
+	u64 offered;
 	GTree *objects;
 	GHashTable *kernels; /* by kernel object */
 	u64 listed;	     /* when the loader's list was last read */
@@ -207,6 +211,7 @@ static bool load(struct process *process, struct thread *thread, const struct co
 		 u64 time, bool before_attach)
 {
 	bool allowed = budget_allows(process, EXPENSE_CODE);
+	u64 refusals = budgets_refusals(process->decoder->budgets);
 	struct code_object *object;
 	struct image *image = NULL;
 	u64 began = now_ns();
@@ -218,11 +223,15 @@ static bool load(struct process *process, struct thread *thread, const struct co
 	if (allowed)
 		image = find_image(process, thread, loaded->uri, loaded->load_delta);
 	object = place(process, loaded, image, time);
-	if (object)
+	if (object) {
+		object->put_off = !allowed;
 		record_load(process, thread, object, time, before_attach);
+	}
 	if (!allowed)
 		return false;
-	budget_spend(process, EXPENSE_CODE, began, image);
+	/* One that was refused for its size is no garbage. */
+	budget_spend(process, EXPENSE_CODE, began,
+		     image || budgets_refusals(process->decoder->budgets) != refusals);
 	if (!image && budget_allows_gap(process)) {
 		g_autofree char *detail = g_strdup_printf(
 			"cannot read %s, so its kernels will have no names", loaded->uri);
@@ -282,7 +291,7 @@ void code_read_loader_list(struct process *process, bool before_attach)
 		g_autofree char *uri = NULL;
 		struct code_event listed;
 
-		if (known && !known->unloaded)
+		if (known && !known->unloaded && !known->put_off)
 			continue;
 		uri = process_read_text(process, node->uri, URI_BYTES);
 		listed = (struct code_event){ .load_delta = node->load_delta };
@@ -335,19 +344,33 @@ void code_restate_kernel(struct process *process, u64 kernel_object, u32 snapsho
 	image_write_kernel(process->decoder->images, object->image, kernel);
 }
 
-void code_offered(struct call *call)
+static void drop_offer(void *tid, void *entry, void *unused)
 {
-	struct thread *thread = call->thread;
+	struct thread *thread = entry;
 
 	if (thread->image)
 		budget_shrink(thread, g_bytes_get_size(thread->image));
 	g_clear_pointer(&thread->image, g_bytes_unref);
+}
+
+void code_offered(struct call *call)
+{
+	struct code *code = call->process->code;
+	struct thread *thread = call->thread;
+
+	code->offered -= thread->image ? g_bytes_get_size(thread->image) : 0;
+	drop_offer(NULL, thread, NULL);
+	if (code->offered > OFFERED_MAX) {
+		g_hash_table_foreach(call->process->threads, drop_offer, NULL);
+		code->offered = 0;
+	}
 	thread->image_address = call->argument[0];
 	thread->image = call_bytes(call, call->argument[0], call->argument[1]);
 	if (thread->image && !budget_grow(call->process, thread, call->argument[1]))
 		g_clear_pointer(&thread->image, g_bytes_unref);
+	code->offered += thread->image ? g_bytes_get_size(thread->image) : 0;
 	/* The next unknown kernel is worth a look at the list, however recent the last. */
-	call->process->code->listed = 0;
+	code->listed = 0;
 }
 
 struct destruction {

@@ -66,7 +66,8 @@ void failure_fault_seen(struct process *process, struct thread *thread,
 	struct host_mapping *mapping = &snapshot.record.mapping;
 	g_autoptr(GArray) maps = NULL;
 
-	if (!may_take_snapshot(process, thread))
+	/* The first failure is never refused. */
+	if (process->failed && !may_take_snapshot(process, thread))
 		return;
 	snapshot.record = (struct record_snapshot){
 		.reason = SNAPSHOT_VM_FAULT,
@@ -113,7 +114,7 @@ void failure_queue_error_seen(struct process *process, struct thread *thread,
 		g_clear_pointer(&thread->glimpses, g_hash_table_unref);
 		return;
 	}
-	if (!may_take_snapshot(process, thread))
+	if (process->failed && !may_take_snapshot(process, thread))
 		return;
 	snapshot.record.reason = SNAPSHOT_QUEUE_ERROR;
 	snapshot.record.status = error->event.detail;

@@ -91,9 +91,10 @@ void images_trim(struct images *images, bool all)
 	u32 factor = all					      ? 0 :
 		     trace_writer_is_limited(images->decoder->writer) ? 1 :
 									UNLIMITED_FACTOR;
+	/* They still count against the process that loaded them. */
+	u64 bytes_max = MIN(factor * IDLE_BYTES_MAX, budgets_memory(images->decoder->budgets) / 8);
 
-	while (images->idle.length > factor * IDLE_MAX ||
-	       images->idle_bytes > factor * IDLE_BYTES_MAX) {
+	while (images->idle.length > factor * IDLE_MAX || images->idle_bytes > bytes_max) {
 		struct image *image = image_get(images, images->idle.head->data);
 
 		for (u32 i = 0; i < image->keys->len; i++)

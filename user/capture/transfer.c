@@ -2,9 +2,9 @@
 #include "capture/placement.h"
 #include "capture/signal.h"
 #include "capture/transfer.h"
+#include "probes/peeks.h"
 
-#define BATCH_OPERATIONS_MAX 256
-#define BATCH_PARTS_MAX	     65536
+#define BATCH_PARTS_MAX 65536
 
 static struct record_transfer copy_of(struct call *call, enum transfer_call how, u64 dst, u64 src,
 				      u64 bytes)

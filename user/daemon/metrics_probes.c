@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "capture/budget.h"
 #include "capture/hook_table.h"
 #include "capture/hooks.h"
 #include "daemon/metrics_probes.h"
@@ -39,6 +40,9 @@ void probe_states_add(struct probe_states *states, const struct record_probe *pr
 
 	/* One process's probes go by its paths and its agent's text. */
 	if (probe->process || !length || length > PROBE_NAME_MAX || name[length])
+		return;
+	/* That too is one process's, though it may come before the process has a number. */
+	if (g_str_equal(name, BUDGET_GAP))
 		return;
 	if (g_tree_nnodes(states->by_name) >= PROBES_MAX &&
 	    !g_tree_lookup_extended(states->by_name, name, NULL, NULL))
