@@ -101,7 +101,8 @@ UNGUIDED_CFLAGS = $(filter-out -fsanitize=fuzzer-no-link,$(CFLAGS))
 SANITIZER_HOOKS := $(BUILD)/tests/sanitized.o
 
 # These mainly exercise other programs, or BPF.
-UNSANITIZED_TESTS := asm browser deploy emulator emulator_fault formats perfetto recording safety slurm
+UNSANITIZED_TESTS := asm browser completion deploy emulator emulator_fault formats package perfetto \
+	recording safety slurm
 SANITIZED_TESTS := $(filter-out $(UNSANITIZED_TESTS:=_test), \
 	$(patsubst tests/host/%.c,%,$(wildcard tests/host/*_test.c)))
 BORROWED := gpuemu guard stacks workloads $(RUNTIMES:%=rocm-%)

@@ -176,8 +176,8 @@ static void check_flat(struct __test_metadata *_metadata, bool resident)
 		EXPECT_LE(peaks[i].file, KEEP);
 	}
 	/* The tables fill during the first half. */
-	EXPECT_LE(peaks[3].least_heap, peaks[2].least_heap + 256 * KiB);
-	EXPECT_LE(peaks[3].heap, peaks[1].heap + 2 * MiB);
+	EXPECT_MEMORY_LE(peaks[3].least_heap, peaks[2].least_heap + 256 * KiB);
+	EXPECT_MEMORY_LE(peaks[3].heap, peaks[1].heap + 2 * MiB);
 	EXPECT_LE(peaks[3].descriptors, peaks[1].descriptors + 2);
 	EXPECT_LE(peaks[3].mappings, peaks[1].mappings + 2);
 	EXPECT_EQ(0, feed->decoder->totals.lost);
