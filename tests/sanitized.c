@@ -6,10 +6,13 @@
 const char *__ubsan_default_options(void);
 __typeof__(setrlimit) __wrap_setrlimit, __real_setrlimit;
 
-/* A library may ask for absurd amounts on an input's word, and cope with the refusal. */
+/*
+ * A library may ask for absurd amounts on an input's word, and cope with the refusal. The limit on
+ * resident memory stands in for those that are ignored below.
+ */
 const char *__asan_default_options(void)
 {
-	return "allocator_may_return_null=1:max_allocation_size_mb=1024";
+	return "allocator_may_return_null=1:max_allocation_size_mb=1024:hard_rss_limit_mb=4096";
 }
 
 const char *__ubsan_default_options(void)

@@ -18,7 +18,7 @@
 
 #define MEMORY		 (32 * MiB)
 #define CULPRIT		 7
-#define NOWHERE		 0x100000000000ULL
+#define NOWHERE		 0x200000000000ULL
 #define INNOCENT_TID	 99
 #define INNOCENT_PACKETS 8
 

@@ -12,8 +12,8 @@
 
 static bool kernel_is_old;
 
-/* In place of glibc's, to play a kernel before 5.9. */
-long syscall(long number, ...)
+/* In place of glibc's, to play a kernel before 5.9. Like that, it reads arguments that may be absent. */
+__attribute__((no_sanitize("address"))) long syscall(long number, ...)
 {
 	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall"), arg[6];
 	va_list args;
