@@ -61,7 +61,8 @@ static inline enum headroom headroom_for(enum event_kind kind, enum loss loss)
 }
 
 /* A zeroed event of this thread. NULL if it was lost, which is counted. */
-static inline void *reserve_at(u64 time, u32 size, enum event_kind kind, u32 detail, enum loss loss)
+static __always_inline void *reserve_at(u64 time, u32 size, enum event_kind kind, u32 detail,
+					enum loss loss)
 {
 	struct agent_channel *channel = session->channel;
 	u64 start = atomic_load_explicit(&channel->produced, memory_order_relaxed), padding;

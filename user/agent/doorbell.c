@@ -103,7 +103,8 @@ static void send_packets(struct queue *queue, u64 first, u64 last, u64 time,
 	send_packet(queue, last, time, SEEN_RUNG);
 }
 
-static void ring(struct queue *queue, u64 index, const struct stack_registers *stack)
+__attribute__((noinline)) static void ring_any(struct queue *queue, u64 index,
+					       const struct stack_registers *stack)
 {
 	u64 end = queue->real->write_index, mask = queue->real->slots - 1, first;
 
@@ -136,25 +137,60 @@ __attribute__((noinline)) static void ring_intercepted(struct queue *queue, enum
 		send_packets(queue, first, end - 1, time, stack);
 }
 
-static inline void signal_stored(enum store store, u64 signal, u64 value,
-				 const struct stack_registers *stack)
+/* The common case: a queue's next packet, which launches a known kernel and has no signal. */
+static __always_inline bool is_plain_successor(struct queue *queue, u64 index)
+{
+	volatile struct aql_packet *slot = queue_slot(queue, index);
+
+	return !queue->loans && queue->announced && index < queue->real->write_index &&
+	       queue->rung[(index - 1) & (queue->real->slots - 1)] == (u32)index &&
+	       slot->type == AQL_DISPATCH && !slot->completion_signal &&
+	       is_plain_kernel(slot->kernel_object);
+}
+
+/* Apart, since after so many tests the compiler would take it for rare, and make it small. */
+__attribute__((noinline, hot)) static void ring_next(struct queue *queue, u64 index)
+{
+	struct packet_event *seen =
+		reserve_at(now_ns(), sizeof(*seen), EVENT_PACKET, SEEN_RUNG, LOSS_PACKETS);
+
+	if (seen) {
+		seen->doorbell = queue->doorbell;
+		seen->index = index;
+		memcpy(&seen->packet, (void *)queue_slot(queue, index), sizeof(seen->packet));
+		/* A GPU that another thread has rung may be marking it invalid. */
+		seen->packet.type = AQL_DISPATCH;
+		atomic_thread_fence(memory_order_acquire);
+		if (queue->real->read_index > index) {
+			discard(seen);
+			return ring_any(queue, index, NULL);
+		}
+		submit(seen);
+	}
+	atomic_store_explicit(&queue->rung[index & (queue->real->slots - 1)], index + 1,
+			      memory_order_release);
+}
+
+static __always_inline void signal_stored(enum store store, u64 signal, u64 value,
+					  const struct stack_registers *stack)
 {
 	struct queue *queue = is_recording() ? queue_of_doorbell(signal) : NULL;
 
 	if (queue && queue->intercepted)
 		return ring_intercepted(queue, store, value, stack);
-	if (queue)
-		ring(queue, value, stack);
+	if (queue && !stack && is_plain_successor(queue, value))
+		ring_next(queue, value);
+	else if (queue)
+		ring_any(queue, value, stack);
 	next_store[store](signal, value);
 }
 
-/* Flattened, to spare every launch the calls and their frames. */
-__attribute__((flatten)) static void store_release(u64 signal, u64 value)
+static void store_release(u64 signal, u64 value)
 {
 	signal_stored(STORE_RELEASE, signal, value, NULL);
 }
 
-__attribute__((flatten)) static void store_relaxed(u64 signal, u64 value)
+static void store_relaxed(u64 signal, u64 value)
 {
 	signal_stored(STORE_RELAXED, signal, value, NULL);
 }

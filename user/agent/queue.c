@@ -80,7 +80,7 @@ static struct queue *add_locked(u64 doorbell, struct hsa_queue *real)
 	return queue;
 }
 
-static struct queue *add(u64 doorbell, struct hsa_queue *real)
+__attribute__((noinline)) static struct queue *add(u64 doorbell, struct hsa_queue *real)
 {
 	struct queue *queue;
 
