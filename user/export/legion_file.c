@@ -8,7 +8,7 @@
 #include "export/legion_file.h"
 #include "util/io.h"
 
-#define COMPRESSION_LEVEL 1
+#define COMPRESSION_LEVEL (-1)
 #define BATCH_BYTES	  (256 * KiB)
 
 struct legion_file {
