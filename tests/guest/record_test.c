@@ -6,10 +6,11 @@
 #define START_TWO_RUNS \
 	"start sh -c 'queues \"$@\"; until [ -e more ]; do sleep 0.1; done; queues' sh\n"
 
-/* On Linux 5.10 this is all that runs: every program is loaded, whatever the target. */
+/* On Linux 5.10 this is all that runs: these load every program, whatever the target. */
 GUEST_TEST(programs_load)
 {
-	struct result result = steps("gputrace record -v -- true");
+	struct result result =
+		steps("gputrace record --stacks all -- true; gputrace record -v -- true");
 
 	ASSERT_TRUE(ended_with(result, 0));
 	EXPECT_TRUE(contains(result.err, "gputrace: recording"));

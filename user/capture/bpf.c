@@ -158,7 +158,21 @@ const char *bpf_ioctl_program(const struct bpf *bpf)
 									    "ioctl_returned_old";
 }
 
-int bpf_load(u32 ring_bytes, u64 cgroup, bool stacks, struct bpf **loaded)
+/* The verifier takes long over each. */
+static void choose_doorbell_program(struct bpf *bpf, bool with_stack)
+{
+	bpf_program__set_autoload(bpf->skeleton->progs.signal_stored, !with_stack);
+	bpf_program__set_autoload(bpf->skeleton->progs.signal_stored_with_stack, with_stack);
+}
+
+const char *bpf_doorbell_program(const struct bpf *bpf)
+{
+	return bpf_program__autoload(bpf->skeleton->progs.signal_stored) ?
+		       "signal_stored" :
+		       "signal_stored_with_stack";
+}
+
+int bpf_load(u32 ring_bytes, u64 cgroup, enum stack_choice stacks, struct bpf **loaded)
 {
 	struct bpf *bpf = g_new0(struct bpf, 1);
 	struct gputrace_bpf *skeleton;
@@ -170,7 +184,8 @@ int bpf_load(u32 ring_bytes, u64 cgroup, bool stacks, struct bpf **loaded)
 		choose_uprobe_links(bpf);
 		allow_for_hoarding(bpf);
 		choose_ioctl_program(bpf);
-		skeleton->rodata->wants_stacks = stacks;
+		choose_doorbell_program(bpf, stacks == STACKS_ALL);
+		skeleton->rodata->wants_stacks = stacks != STACKS_NONE;
 		skeleton->rodata->congestion_bytes = ring_bytes / 4 * 3;
 		skeleton->rodata->recorder_pid = getpid();
 		skeleton->rodata->target_cgroup = cgroup;

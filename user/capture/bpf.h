@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
+#include "capture/decoder.h"
 #include "control.h"
 #include "event.h"
 
@@ -14,7 +15,7 @@ struct bpf_link;
 struct probe;
 
 /* On failure, says why and what to do about it. @cgroup is its id, EVERY_CGROUP or 0. */
-int bpf_load(u32 ring_bytes, u64 cgroup, bool stacks, struct bpf **bpf);
+int bpf_load(u32 ring_bytes, u64 cgroup, enum stack_choice stacks, struct bpf **bpf);
 void bpf_unload(struct bpf *bpf);
 
 /* @name is a program's. @pid 0 means every process that maps @file. Sets errno on failure. */
@@ -24,6 +25,7 @@ struct probe *bpf_attach_uprobe(struct bpf *bpf, const char *name, int file, u64
 bool bpf_finds_vmas(void);
 /* The one for libc's ioctl() that suits this kernel. */
 const char *bpf_ioctl_program(const struct bpf *bpf);
+const char *bpf_doorbell_program(const struct bpf *bpf);
 /* For a program whose section says where it goes. */
 struct probe *bpf_attach(struct bpf *bpf, const char *name);
 /* For a link of another object's program. */

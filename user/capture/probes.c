@@ -12,7 +12,6 @@
 
 struct probes {
 	struct bpf *bpf;
-	bool launch_stacks;
 	struct libraries *libraries;
 	struct probe *tracepoint;
 	u32 tracepoint_users;
@@ -42,12 +41,11 @@ struct inventory {
 	const char *unreadable;
 };
 
-struct probes *probes_new(struct bpf *bpf, bool launch_stacks)
+struct probes *probes_new(struct bpf *bpf)
 {
 	struct probes *probes = g_new0(struct probes, 1);
 
 	probes->bpf = bpf;
-	probes->launch_stacks = launch_stacks;
 	probes->libraries = libraries_new(bpf);
 	return probes;
 }
@@ -206,18 +204,13 @@ static bool probe_body(struct probes *probes, struct process *process, const str
 	return true;
 }
 
-static const char *doorbell_program(const struct probes *probes)
-{
-	return probes->launch_stacks ? "signal_stored_with_stack" : "signal_stored";
-}
-
 /* NULL if this recording leaves it alone. */
 static const char *program_for(const struct probes *probes, const struct process *process,
 			       enum stubbed function)
 {
 	if (function == STUB_STATUS_STRING)
 		return "status_named";
-	return process->decoder->level == LEVEL_FAULTS ? NULL : doorbell_program(probes);
+	return process->decoder->level == LEVEL_FAULTS ? NULL : bpf_doorbell_program(probes->bpf);
 }
 
 static void probe_stubbed(struct probes *probes, struct process *process,
@@ -378,7 +371,7 @@ static void raise_doorbells(struct probes *probes, struct process *process,
 			site = stub->site;
 		g_ptr_array_add(own_probes_of(process)->raised,
 				attach(probes, process, runtime, stub_names[i],
-				       doorbell_program(probes), site, true));
+				       bpf_doorbell_program(probes->bpf), site, true));
 	}
 }
 

@@ -9,7 +9,7 @@
 #include "capture/bpf.h"
 #include "capture/process.h"
 
-struct probes *probes_new(struct bpf *bpf, bool launch_stacks);
+struct probes *probes_new(struct bpf *bpf);
 void probes_free(struct probes *probes);
 
 /* Unless @settled, the process is known to be loading libraries. */

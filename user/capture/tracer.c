@@ -113,7 +113,7 @@ int tracer_open(const struct capture_options *options, bool uprobes, struct trac
 	tracer->source = (struct source){ inspect, forget, set_plain, set_ring, false, NULL };
 	tracer->options = options;
 	tracer->loading = g_hash_table_new(NULL, NULL);
-	err = bpf_load(options->ring_bytes, cgroup, options->stacks != STACKS_NONE, &tracer->bpf);
+	err = bpf_load(options->ring_bytes, cgroup, options->stacks, &tracer->bpf);
 	if (!err && uprobes && options->launch) {
 		err = holds_start(bpf_held_map(tracer->bpf), &tracer->holds);
 		if (err)
@@ -125,7 +125,7 @@ int tracer_open(const struct capture_options *options, bool uprobes, struct trac
 	}
 	if (uprobes) {
 		tracer->source.sees_returns = return_probes_are_safe();
-		tracer->probes = probes_new(tracer->bpf, options->stacks == STACKS_ALL);
+		tracer->probes = probes_new(tracer->bpf);
 	}
 	*opened = tracer;
 	return 0;
