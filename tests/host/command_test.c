@@ -111,8 +111,9 @@ TEST_F(command, manuals_have_every_option)
 
 TEST_F(command, no_stage_includes_a_later_one)
 {
-	struct result result = run("mkdir trace model; echo '#include \"trace/a.h\"' >model/a.c; "
-				   "echo '#include \"model/a.h\"' >trace/a.c; $TOP/scripts/check-stages .");
+	struct result result =
+		run("mkdir trace model; echo '#include \"trace/a.h\"' >model/a.c; "
+		    "echo '#include \"model/a.h\"' >trace/a.c; $TOP/scripts/check-stages .");
 
 	EXPECT_EQ(1, result.status);
 	EXPECT_STREQ("trace/a.c:1: trace may not include a header of model\n", result.err);

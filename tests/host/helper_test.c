@@ -12,7 +12,7 @@
 
 static bool kernel_is_old;
 
-/* In place of glibc's, to play a kernel before 5.9. Like that, it reads arguments that may be absent. */
+/* In place of glibc's, to play a kernel before 5.9. It too reads absent arguments. */
 __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 {
 	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall"), arg[6];
