@@ -11,24 +11,23 @@
 #include "lib/guest.h"
 #include "util/clock.h"
 
-#define ROUNDS	3
-#define REPEATS 1000
-#define DAEMON	". \"$TOP/tests/guest/daemon_steps.sh\"\n"
+#define ROUNDS	       3
+#define REPEATS	       1000
+#define SCRAPE_SECONDS 5
+#define DAEMON	       ". \"$TOP/tests/guest/daemon_steps.sh\"\n"
 
 /* Its cgroup counts its helpers and its BPF maps too. */
-#define BUSY_NODE                                                                                          \
-	DAEMON "cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control; cd - >/dev/null\n"                \
-	       "field() { awk -v k=\"^($2)$\" '$1 ~ k { s += $2 } END { print s }' $1; }\n"                \
-	       "serve; kill $daemon; wait $daemon; own=/sys/fs/cgroup/daemon\n"                            \
-	       "join_cgroup daemon; serve; join_cgroup jobs\n"                                             \
-	       "for _ in $(seq 8); do rm -f ready; start launch_cost --launches 99999999; done\n"          \
-	       "sleep 60; touch go; sleep 1\n"                                                             \
-	       "for _ in $(seq %d); do\n"                                                                  \
-	       "before=$(field $own/cpu.stat usage_usec) jobs=$(field $own/../jobs/cpu.stat usage_usec)\n" \
-	       "sleep 5; get /metrics >/dev/null\n"                                                        \
-	       "echo $(($(field $own/cpu.stat usage_usec) - before)) "                                     \
-	       "$(($(field $own/../jobs/cpu.stat usage_usec) - jobs)) "                                    \
-	       "$(field $own/memory.stat 'anon|kernel|shmem|file_mapped'); done\n"                         \
+#define BUSY_NODE                                                                                           \
+	DAEMON "cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control; cd - >/dev/null\n"                 \
+	       "field() { awk -v k=\"^($2)$\" '$1 ~ k { s += $2 } END { print s }' $1; }\n"                 \
+	       "used() { for c in daemon jobs .; do field /sys/fs/cgroup/$c/cpu.stat usage_usec; done; }\n" \
+	       "serve; kill $daemon; wait $daemon; own=/sys/fs/cgroup/daemon\n"                             \
+	       "join_cgroup daemon; serve; join_cgroup jobs\n"                                              \
+	       "for _ in $(seq 8); do rm -f ready; start launch_cost --launches 99999999; done\n"           \
+	       "sleep 60; touch go; sleep 1; get /metrics >/dev/null\n"                                     \
+	       "for _ in $(seq %d); do\n"                                                                   \
+	       "used; sleep %d; get /metrics >/dev/null; used\n"                                            \
+	       "field $own/memory.stat 'anon|kernel|shmem|file_mapped'; done\n"                             \
 	       "metric_reaches ^gputrace_dispatches_total 10000; stop_serving"
 
 static void common_calls(void)
@@ -109,19 +108,39 @@ static void measure_bystander(const char *self)
 	print_figure("Added by the daemon", added[2], ROUNDS, 0, "target 0");
 }
 
+struct usage {
+	double daemon, jobs, guest;
+};
+
+static struct usage next_usage(char **figures)
+{
+	struct usage usage;
+
+	usage.daemon = g_ascii_strtod(*figures, figures);
+	usage.jobs = g_ascii_strtod(*figures, figures);
+	usage.guest = g_ascii_strtod(*figures, figures);
+	return usage;
+}
+
 static void measure_busy_node(void)
 {
-	char *figures = output_of(steps_on_gpu("--log /dev/null", BUSY_NODE, ROUNDS));
-	double share[ROUNDS], memory[ROUNDS];
+	char *figures =
+		output_of(steps_on_gpu("--log /dev/null", BUSY_NODE, ROUNDS, SCRAPE_SECONDS));
+	double rate[ROUNDS], of_guest[ROUNDS], of_jobs[ROUNDS], memory[ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
-		double daemon = g_ascii_strtod(figures, &figures);
+		struct usage before = next_usage(&figures), after = next_usage(&figures);
+		double daemon = after.daemon - before.daemon;
 
-		share[round] = 100 * daemon / (daemon + g_ascii_strtod(figures, &figures));
+		rate[round] = daemon / 1000 / SCRAPE_SECONDS;
+		of_guest[round] = 100 * daemon / (after.guest - before.guest);
+		of_jobs[round] = 100 * daemon / (after.jobs - before.jobs);
 		memory[round] = g_ascii_strtod(figures, &figures) / MiB;
 	}
 	printf("\nThe daemon beside 8 processes that launch without pause\n");
-	print_figure("Its instructions, % of all theirs", share, ROUNDS, 2, "target 0.5");
+	print_figure("Million instructions a second", rate, ROUNDS, 1, "");
+	print_figure("% of the guest's instructions", of_guest, ROUNDS, 2, "target 0.5");
+	print_figure("% of those processes' alone", of_jobs, ROUNDS, 2, "");
 	print_figure("Its memory, MiB", memory, ROUNDS, 0, "target 96");
 }
 
