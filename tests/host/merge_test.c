@@ -125,6 +125,20 @@ TEST_F(merge, a_directory_gives_only_its_current_traces)
 	EXPECT_EQ(2, of_type(parse_lines(result.out), "dispatch")->len);
 }
 
+TEST_F(merge, an_empty_trace_among_several_is_left_out)
+{
+	struct result result;
+
+	write_rank(0, US);
+	result = run("cd job; head -c 20 out.*.bin >cut.bin; touch killed.bin; "
+		     "$GPUTRACE decode -f jsonl -o - *.bin");
+	EXPECT_TRUE(ended_with(result, 3));
+	EXPECT_TRUE(contains(result.err, "leaving out killed.bin, which is empty"));
+	EXPECT_EQ(1, of_type(parse_lines(result.out), "dispatch")->len);
+	EXPECT_TRUE(ended_with(run("$GPUTRACE report job/*.bin"), 3));
+	EXPECT_TRUE(ended_with(run("$GPUTRACE report job/cut.bin job/killed.bin"), 1));
+}
+
 TEST_F(merge, pipes_merge_as_files_do)
 {
 	write_rank(0, US);

@@ -130,9 +130,11 @@ int trace_set_open(struct trace_set *set, char **paths, int count,
 				   .to = G_MAXUINT64,
 				   .mode = 0666 };
 	for (int i = 0; !err && i < count; i++)
-		err = trace_sources_add(set->inputs, paths[i], &set->damaged);
+		err = trace_sources_add(set->inputs, paths[i], count > 1, &set->damaged);
 	if (err)
 		return err;
+	if (!set->inputs->len)
+		return log_error(-ENODATA, "every trace is empty; record them again");
 	warn_of_repeats(set);
 	for (u32 i = 0; i < set->inputs->len; i++)
 		set->mode &= source_at(set, i)->status.st_mode | S_IRUSR | S_IWUSR;

@@ -23,6 +23,26 @@ static int add_file(GPtrArray *sources, const char *path, const struct stat *sta
 	return 0;
 }
 
+/* As a rank that was killed at once leaves it */
+static bool is_empty_trace(const char *path, const struct stat *status)
+{
+	int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	struct input input;
+	bool is_empty;
+
+	if (fd < 0)
+		return false;
+	is_empty = !input_open(&input, fd) && (!input.head_size || is_trace_stub(&input));
+	close(fd);
+	return is_empty;
+}
+
+static void leave_out(const char *path, bool is_empty, bool *damaged)
+{
+	log_warning("leaving out %s, which is %s", path, is_empty ? "empty" : "not a trace");
+	*damaged |= is_empty;
+}
+
 /* One that cannot be read is reported later, if its name is a trace's. */
 static bool is_current_trace(const char *path, const char *name, struct stat *status, bool *damaged)
 {
@@ -39,13 +59,8 @@ static bool is_current_trace(const char *path, const char *name, struct stat *st
 	close(fd);
 	if (!err && !is_trace_stub(&input) && trace_has_signature(&input))
 		return true;
-	if (!err && g_str_has_suffix(name, ".bin")) {
-		bool is_empty = !status->st_size || is_trace_stub(&input);
-
-		log_warning("leaving out %s, which is %s", path,
-			    is_empty ? "empty" : "not a trace");
-		*damaged |= is_empty;
-	}
+	if (!err && g_str_has_suffix(name, ".bin"))
+		leave_out(path, is_empty_trace(path, status), damaged);
 	return err && g_str_has_suffix(name, ".bin");
 }
 
@@ -74,12 +89,16 @@ static int add_directory(GPtrArray *sources, const char *path, bool *damaged)
 	return 0;
 }
 
-int trace_sources_add(GPtrArray *sources, const char *path, bool *damaged)
+int trace_sources_add(GPtrArray *sources, const char *path, bool among_others, bool *damaged)
 {
 	struct stat status;
 
 	if (stat_stream(path, STDIN_FILENO, &status))
 		return report_unreadable(path, -errno);
+	if (among_others && !is_standard_stream(path) && is_empty_trace(path, &status)) {
+		leave_out(path, true, damaged);
+		return 0;
+	}
 	return S_ISDIR(status.st_mode) ? add_directory(sources, path, damaged) :
 					 add_file(sources, path, &status);
 }

@@ -34,8 +34,8 @@ struct trace_source {
 	struct origin origin;
 };
 
-/* Adds the file at @path, or the traces in that directory. An empty one there sets @damaged. */
-int trace_sources_add(GPtrArray *sources, const char *path, bool *damaged);
+/* Adds the file at @path, or the traces in that directory. One left out as empty sets @damaged. */
+int trace_sources_add(GPtrArray *sources, const char *path, bool among_others, bool *damaged);
 void trace_source_free(void *source);
 
 /* Reads only as far as @selection makes it necessary. */
