@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The command line and the installed files, as far as they need no BPF. */
+#include "capture/launch.h"
 #include "cli/commands.h"
 #include "lib/harness.h"
 #include "lib/traces.h"
@@ -43,6 +44,8 @@ TEST_F(command, bad_input_names_cause_and_cure)
 		{ "record --cgroup /", STATUS_FAILURE, "is not a version 2 cgroup" },
 		{ "report --top 0", STATUS_USAGE, "is not a number of rows" },
 		{ "report", STATUS_FAILURE, "No such file or directory" },
+		{ "record -- ./absent", STATUS_NOT_FOUND, "not found; check its path" },
+		{ "record -- absent", STATUS_NOT_FOUND, "add its directory to PATH" },
 		{ "record --backend bpf -- touch ran", STATUS_FAILURE, "privilege" },
 	};
 

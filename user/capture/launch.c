@@ -4,16 +4,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "capture/launch.h"
 #include "util/invoker.h"
 #include "util/log.h"
-
-/* As a shell has them. */
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND  127
 
 /* Each variable ends with a NUL, and an empty one opens the gate. */
 static bool await_release(int gate)
@@ -44,11 +41,45 @@ static int run_when_released(int gate, char **command)
 			g_strerror(-err));
 	execvp(command[0], command);
 	if (errno == ENOENT)
-		return log_error(STATUS_NOT_FOUND,
-				 "cannot run %s: not found; give its path, since sudo resets PATH",
-				 command[0]);
+		return log_error(
+			STATUS_NOT_FOUND,
+			"cannot run %s: its interpreter is missing; check its #! line, or run ldd on it",
+			command[0]);
 	return log_error(STATUS_CANNOT_RUN, "cannot run %s: %s; check that it is an executable",
 			 command[0], g_strerror(errno));
+}
+
+static bool is_absent(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) && errno == ENOENT;
+}
+
+/* Where execvp() will look. Any other obstacle is left for that to report. */
+static int find_command(void *name)
+{
+	g_auto(GStrv) directories = g_strsplit(g_getenv("PATH") ?: "/bin:/usr/bin", ":", -1);
+
+	if (strchr(name, '/') || !*directories)
+		return is_absent(name) ? -ENOENT : 0;
+	for (char **directory = directories; *directory; directory++) {
+		g_autofree char *path = g_build_filename(*directory, name, NULL);
+
+		if (!is_absent(path))
+			return 0;
+	}
+	return -ENOENT;
+}
+
+int launch_check(char *name)
+{
+	if (*name && invoker_do(find_command, name) != -ENOENT)
+		return 0;
+	return log_error(-ENOENT, "cannot run %s: not found; %s", name,
+			 strchr(name, '/')	   ? "check its path" :
+			 invoker_uid() != getuid() ? "give its path, since sudo resets PATH" :
+						     "give its path, or add its directory to PATH");
 }
 
 int launch_prepare(struct launch *launch, char **command)

@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* As a shell has them. */
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND  127
+
 struct launch {
 	pid_t pid;
 	int gate;
@@ -13,6 +17,8 @@ struct launch {
 	int wait_status;
 };
 
+/* Refuses a mistyped command, before its empty trace can displace a good one. */
+int launch_check(char *name);
 /* Forks at once, so the command inherits nothing that the recorder changes in itself. */
 int launch_prepare(struct launch *launch, char **command);
 /* @variables are added to its environment. They may be NULL. */

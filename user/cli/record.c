@@ -187,9 +187,10 @@ static int report(const struct recording *recording, const struct capture_status
 			 totals->lost + written->dropped);
 	else
 		log_info(
-			"wrote %s (%s): %llu dispatches, %llu copies and fills, %llu faults, %llu events lost",
+			"wrote %s (%s): %llu dispatches, %llu copies and fills, %llu fault%s, %llu events lost",
 			recording->output.path, size, totals->dispatches, totals->copies,
-			totals->faults, totals->lost + written->dropped);
+			totals->faults, totals->faults == 1 ? "" : "s",
+			totals->lost + written->dropped);
 	if (totals->lost)
 		log_warning("events were lost; a larger --ring-size usually cures that");
 	if (written->dropped)
@@ -366,6 +367,8 @@ int cmd_record(int argc, char **argv)
 	record_options_parse(options, argc, argv);
 	pids = options->capture.pids;
 	if (options->command) {
+		if (launch_check(options->command[0]))
+			return STATUS_NOT_FOUND;
 		err = launch_prepare(&recording.launch, options->command);
 		if (err)
 			return log_error(STATUS_FAILURE, "cannot start %s: %s; check ulimit -u",
