@@ -231,6 +231,10 @@ struct kfd_clock_counters {
 	u32 pad;
 };
 
+/* The two that we make ourselves */
+#define OPEN_SMI_EVENTS	   _IOWR(KFD_IOCTL_TYPE, KFD_SMI_EVENTS, struct kfd_smi_arguments)
+#define GET_CLOCK_COUNTERS _IOWR(KFD_IOCTL_TYPE, KFD_GET_CLOCK_COUNTERS, struct kfd_clock_counters)
+
 union kfd_arguments {
 	struct {
 		u64 ring;

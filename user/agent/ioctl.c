@@ -12,9 +12,6 @@
 
 #define GPUS_MAX 128
 
-#define OPEN_SMI_EVENTS	   _IOWR(KFD_IOCTL_TYPE, KFD_SMI_EVENTS, struct kfd_smi_arguments)
-#define GET_CLOCK_COUNTERS _IOWR(KFD_IOCTL_TYPE, KFD_GET_CLOCK_COUNTERS, struct kfd_clock_counters)
-
 static struct ring_place rings[CREATED_RINGS_MAX];
 static _Thread_local u64 created_queue;
 /* Those that have had a queue, and the runtime's descriptor */

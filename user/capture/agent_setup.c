@@ -7,8 +7,7 @@
 #include "capture/agent_setup.h"
 #include "util/log.h"
 #include "util/parcel.h"
-
-#define RING_BYTES_MIN (256 * KiB)
+#include "util/units.h"
 
 char *agent_library_path(void)
 {
@@ -40,7 +39,7 @@ static u32 ring_bytes_allowed(u32 bytes)
 	struct rlimit limit;
 
 	getrlimit(RLIMIT_FSIZE, &limit);
-	while (bytes > RING_BYTES_MIN && sizeof(struct agent_channel) + bytes > limit.rlim_cur)
+	while (bytes > RING_SIZE_MIN && sizeof(struct agent_channel) + bytes > limit.rlim_cur)
 		bytes /= 2;
 	return bytes;
 }

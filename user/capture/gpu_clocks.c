@@ -9,8 +9,6 @@
 #include "util/clock.h"
 #include "util/helper.h"
 
-#define GET_CLOCK_COUNTERS _IOWR(KFD_IOCTL_TYPE, KFD_GET_CLOCK_COUNTERS, struct kfd_clock_counters)
-
 #define PERIOD_NS (250 * NSEC_PER_MSEC)
 /* /dev/kfd does not open during a reset, or ever in some containers. */
 #define RETRY_NS       (10 * NSEC_PER_SEC)

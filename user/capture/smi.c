@@ -10,8 +10,6 @@
 #include "util/clock.h"
 #include "util/helper.h"
 
-#define OPEN_SMI_EVENTS _IOWR(KFD_IOCTL_TYPE, KFD_SMI_EVENTS, struct kfd_smi_arguments)
-
 /* The driver's buffer is one of these sizes, and it drops a line that does not fit. */
 #define SMALL_BUFFER_BYTES KiB
 #define LARGE_BUFFER_BYTES (8 * KiB)

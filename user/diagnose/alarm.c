@@ -258,9 +258,7 @@ void diagnose_reset(const struct inquiry *inquiry)
 	if (account->alarms & HARDWARE_ALARMS || account->after_hardware_error) {
 		blame(incident, CAUSE_HARDWARE,
 		      account->alarms & HARDWARE_ALARMS ? CONFIDENCE_CERTAIN : CONFIDENCE_LIKELY);
-		incident_add_note(
-			incident,
-			"the driver reports an ECC error that could not be corrected; tell the node's administrator");
+		incident_add_note(incident, ECC_NOTE);
 	} else {
 		incident_add_note(
 			incident,

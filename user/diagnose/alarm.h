@@ -5,6 +5,9 @@
 
 #include "diagnose/describe.h"
 
+#define ECC_NOTE \
+	"the driver reports an ECC error that could not be corrected; tell the node's administrator"
+
 /* The reason of the scene that @alarm would begin, or 0 if it only adds to one. */
 u32 alarm_reason(const struct record_alarm *alarm);
 /* Whether it tells of the same trouble as @scene. */

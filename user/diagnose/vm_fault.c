@@ -362,9 +362,7 @@ void diagnose_vm_fault(const struct inquiry *inquiry)
 	} else if (error == FAULT_ERROR_SRAM_ECC || error == FAULT_ERROR_POISON) {
 		incident->cause = CAUSE_HARDWARE;
 		incident->confidence = CONFIDENCE_CERTAIN;
-		incident_add_note(
-			incident,
-			"the driver reports an ECC error that could not be corrected; tell the node's administrator");
+		incident_add_note(incident, ECC_NOTE);
 	} else {
 		incident_add_note(
 			incident,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Holds each queue's records in index order, and delivers its packets once they are timed. */
 #include "model/queue.h"
+#include "util/compare.h"
 
 #define QUEUES_MAX 16384
 /* A new queue counts as this much held work, so that ended ones are cleared away in time. */
@@ -11,13 +12,6 @@
 static u64 index_at(GArray *array, size_t size, size_t position)
 {
 	return *(const u64 *)(const void *)(array->data + position * size);
-}
-
-static int compare_indices(const void *first, const void *second)
-{
-	u64 a = *(const u64 *)first, b = *(const u64 *)second;
-
-	return (a > b) - (a < b);
 }
 
 static void hold(struct model *model, struct queue *queue, GArray *array, const void *item,
@@ -286,9 +280,9 @@ static size_t held_by(const struct queue *queue)
 
 static void sort(struct queue *queue)
 {
-	g_array_sort(queue->packets, compare_indices);
-	g_array_sort(queue->doorbells, compare_indices);
-	g_array_sort(queue->samples, compare_indices);
+	g_array_sort(queue->packets, compare_u64);
+	g_array_sort(queue->doorbells, compare_u64);
+	g_array_sort(queue->samples, compare_u64);
 	queue->unsorted = false;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Which of a ledger's snapshots and faults matter, and what else it takes to explain them. */
 #include "trace/ledger_entry.h"
+#include "util/compare.h"
 
 /* For the first faults, snapshots of faults and interrupts, and the last other snapshots */
 #define PLACES (4 * INCIDENTS_MAX + 1)
@@ -174,13 +175,6 @@ static void appraise_parts(struct needs *needs)
 	ledger_award(ledger, bids, ledger->capacity / 4);
 }
 
-static int compare_pointers(const void *first, const void *second)
-{
-	u64 a = *(const u64 *)first, b = *(const u64 *)second;
-
-	return (a > b) - (a < b);
-}
-
 static int compare_with_range(const void *pointer, const void *range)
 {
 	u64 value = *(const u64 *)pointer;
@@ -233,7 +227,7 @@ static void raise_surroundings(struct needs *needs)
 	g_autoptr(GArray) bids = bids_new();
 	g_autofree u32 *weights = g_new0(u32, ledger->count + 1);
 
-	g_array_sort(needs->pointers, compare_pointers);
+	g_array_sort(needs->pointers, compare_u64);
 	for (u32 link = ledger->count; link; link--) {
 		struct entry *entry = linked(ledger, link);
 		u32 need = 0;

@@ -5,9 +5,6 @@
 
 #include "util/units.h"
 
-#define RING_BYTES_MIN (256 * KiB)
-#define RING_BYTES_MAX (1024 * MiB)
-
 struct unit {
 	u64 size;
 	const char *name;
@@ -104,5 +101,5 @@ u64 parse_ring_size(const char *text)
 {
 	u64 size = parse_size(text);
 
-	return size < RING_BYTES_MIN || size > RING_BYTES_MAX || size & (size - 1) ? 0 : size;
+	return size < RING_SIZE_MIN || size > RING_SIZE_MAX || size & (size - 1) ? 0 : size;
 }

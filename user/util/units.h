@@ -5,6 +5,9 @@
 
 #include "types.h"
 
+#define RING_SIZE_MIN (256 * KiB)
+#define RING_SIZE_MAX (1024 * MiB)
+
 struct words {
 	char text[32];
 };
@@ -19,7 +22,7 @@ struct words time_in_words(u64 ns);
 u64 parse_duration(const char *text);
 /* In bytes: "4096", "256K", "64 MiB" or "1GB". Every unit is a power of 1024. */
 u64 parse_size(const char *text);
-/* Likewise, and a power of two from 256K to 1G. */
+/* Likewise, and a power of two from RING_SIZE_MIN to RING_SIZE_MAX. */
 u64 parse_ring_size(const char *text);
 
 #endif
