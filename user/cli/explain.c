@@ -180,44 +180,11 @@ static int earliest_first(const void *left, const void *right)
 	       ((u64)a->realtime_ns < (u64)b->realtime_ns);
 }
 
-static void add_incident(GString *out, const struct explain *explain,
-			 const struct incident *incident)
-{
-	if (out->len)
-		g_string_append_c(out, '\n');
-	text_add_incident(out, incident, explain->verbose);
-}
-
-static void add_step(GString *out, const struct explain *explain, const struct job_step *step)
-{
-	if (out->len)
-		g_string_append_c(out, '\n');
-	text_add_job_step(out, step);
-	for (u32 i = 0; !explain->verbose && i < step->groups->len; i++) {
-		const struct incident *first = ((struct group *)step->groups->pdata[i])->first;
-
-		if (!first->in_collective)
-			add_incident(out, explain, first);
-	}
-	for (u32 i = 0; explain->verbose && i < explain->incidents->len; i++)
-		if (job_step_has(step, explain->incidents->pdata[i]))
-			add_incident(out, explain, explain->incidents->pdata[i]);
-}
-
 static char *diagnosis_text(const struct explain *explain, GPtrArray *steps)
 {
 	GString *out = g_string_new(NULL);
 
-	for (u32 i = 0; i < steps->len; i++)
-		add_step(out, explain, steps->pdata[i]);
-	for (u32 i = 0; i < explain->incidents->len; i++) {
-		bool shown = false;
-
-		for (u32 s = 0; s < steps->len; s++)
-			shown |= job_step_has(steps->pdata[s], explain->incidents->pdata[i]);
-		if (!shown)
-			add_incident(out, explain, explain->incidents->pdata[i]);
-	}
+	text_add_diagnosis(out, explain->incidents, steps, explain->verbose);
 	if (!out->len && !explain->unreadable)
 		g_string_append_printf(out, "gputrace: no fault, queue error or hang is in %s\n",
 				       explain->input_count > 1 ? "these files" :

@@ -10,7 +10,7 @@
 /* One line, of what needs no stack: where it happened, and in which kernel. */
 void text_add_headline(GString *out, const struct incident *incident);
 void text_add_incident(GString *out, const struct incident *incident, bool verbose);
-void text_add_job_step(GString *out, const struct job_step *step);
+void text_add_diagnosis(GString *out, GPtrArray *incidents, GPtrArray *steps, bool verbose);
 
 /* Free it with g_free(). */
 char *diagnosis_json(GPtrArray *incidents, GPtrArray *steps);

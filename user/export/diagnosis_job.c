@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The summary of a job step. */
+/* Incidents by job step, after a summary of each. */
 #include "export/diagnosis_text.h"
 #include "util/log.h"
 #include "util/units.h"
@@ -64,7 +64,7 @@ static void add_first(GString *out, const struct job_step *step)
 						       ", by the hosts' clocks");
 }
 
-void text_add_job_step(GString *out, const struct job_step *step)
+static void add_summary(GString *out, const struct job_step *step)
 {
 	g_autofree char *name = g_strdup_printf(step->step ? "job %s, step %s" : "job %s",
 						step->job ?: "of no name", step->step);
@@ -86,4 +86,37 @@ void text_add_job_step(GString *out, const struct job_step *step)
 		  "crashed on the host, by a signal such as SIGSEGV or SIGABRT");
 	add_ranks(out, "killed", step->killed, "merely killed, with nothing wrong on the GPU");
 	add_ranks(out, "exited", step->exited, "nothing wrong on the GPU");
+}
+
+static GString *new_paragraph(GString *out)
+{
+	return out->len ? g_string_append_c(out, '\n') : out;
+}
+
+static void add_step(GString *out, const struct job_step *step, GPtrArray *incidents, bool verbose)
+{
+	add_summary(new_paragraph(out), step);
+	for (u32 i = 0; !verbose && i < step->groups->len; i++) {
+		const struct incident *first = ((struct group *)step->groups->pdata[i])->first;
+
+		if (!first->in_collective)
+			text_add_incident(new_paragraph(out), first, verbose);
+	}
+	for (u32 i = 0; verbose && i < incidents->len; i++)
+		if (job_step_has(step, incidents->pdata[i]))
+			text_add_incident(new_paragraph(out), incidents->pdata[i], verbose);
+}
+
+void text_add_diagnosis(GString *out, GPtrArray *incidents, GPtrArray *steps, bool verbose)
+{
+	for (u32 i = 0; i < steps->len; i++)
+		add_step(out, steps->pdata[i], incidents, verbose);
+	for (u32 i = 0; i < incidents->len; i++) {
+		bool shown = false;
+
+		for (u32 s = 0; s < steps->len; s++)
+			shown |= job_step_has(steps->pdata[s], incidents->pdata[i]);
+		if (!shown)
+			text_add_incident(new_paragraph(out), incidents->pdata[i], verbose);
+	}
 }
