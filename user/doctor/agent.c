@@ -16,5 +16,5 @@ void check_agent(struct report *report, const char *library, bool essential)
 			   essential ?
 				   "nothing can be recorded without BPF" :
 				   "recording needs root, and has no --gpu-time or --replace-code"),
-		"install both with make install; PREFIX=~/.local needs no root");
+		"install both with make install; PREFIX=$HOME/.local needs no root");
 }
