@@ -77,7 +77,7 @@ define runtime_workloads
 workloads: $(addprefix $(BUILD)/tests/rocm-$(1)/,$(HIP_WORKLOADS) $(HSA_WORKLOADS))
 
 $(addprefix $(BUILD)/tests/rocm-$(1)/,$(HIP_WORKLOADS) ranges): \
-		$(BUILD)/tests/rocm-$(1)/%: $(WORKLOAD_BUILD)/%.o $(call objects_for,$(1),workload)
+		$(BUILD)/tests/rocm-$(1)/%: $(WORKLOAD_BUILD)/%.o $(call objects_for,$(1),settle workload)
 	$$(call link_hip_workload,$(1),$$(ROCTX))
 
 # Without CFLAGS: a sanitizer's library would not load beside another libc.
