@@ -84,7 +84,7 @@ void failure_fault_seen(struct process *process, struct thread *thread,
 		maps = process_maps(process);
 		*mapping = mapping_in_maps(maps, data->address);
 	}
-	if (g_str_has_prefix(mapping->name, "renderD") || g_str_equal(mapping->name, "kfd"))
+	if (g_str_has_prefix(mapping->name, "renderD") || !g_strcmp0(mapping->name, "kfd"))
 		mapping->flags |= MAPPING_DEVICE;
 	if (process->decoder->driver)
 		storms_heard(process->decoder->driver, process, gpu, data->address, time);
