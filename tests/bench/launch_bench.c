@@ -11,7 +11,7 @@
 #include "lib/guest.h"
 #include "lib/traces.h"
 
-#define ROUNDS	 3
+#define ROUNDS	 5
 #define LAUNCHES 2000
 
 #define BPFTRACE                                                                                \
