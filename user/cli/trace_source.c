@@ -23,18 +23,21 @@ static int add_file(GPtrArray *sources, const char *path, const struct stat *sta
 	return 0;
 }
 
-/* As a rank that was killed at once leaves it */
-static bool is_empty_trace(const char *path, const struct stat *status)
+static bool read_head(const char *path, struct input *input)
 {
-	int fd = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	struct input input;
-	bool is_empty;
+	int fd = open(path, O_RDONLY | O_CLOEXEC), err;
 
 	if (fd < 0)
 		return false;
-	is_empty = !input_open(&input, fd) && (!input.head_size || is_trace_stub(&input));
+	err = input_open(input, fd);
 	close(fd);
-	return is_empty;
+	return !err;
+}
+
+/* As a rank that was killed at once leaves it */
+static bool is_empty_trace(const struct input *input)
+{
+	return !input->head_size || is_trace_stub(input);
 }
 
 static void leave_out(const char *path, bool is_empty, bool *damaged)
@@ -47,21 +50,17 @@ static void leave_out(const char *path, bool is_empty, bool *damaged)
 static bool is_current_trace(const char *path, const char *name, struct stat *status, bool *damaged)
 {
 	struct input input;
-	int fd, err;
 
 	if (*name == '.' || g_str_has_suffix(name, ".old") || stat(path, status) ||
 	    !S_ISREG(status->st_mode))
 		return false;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	if (!read_head(path, &input))
 		return g_str_has_suffix(name, ".bin");
-	err = input_open(&input, fd);
-	close(fd);
-	if (!err && !is_trace_stub(&input) && trace_has_signature(&input))
+	if (!is_trace_stub(&input) && trace_has_signature(&input))
 		return true;
-	if (!err && g_str_has_suffix(name, ".bin"))
-		leave_out(path, is_empty_trace(path, status), damaged);
-	return err && g_str_has_suffix(name, ".bin");
+	if (g_str_has_suffix(name, ".bin"))
+		leave_out(path, is_empty_trace(&input), damaged);
+	return false;
 }
 
 static int add_directory(GPtrArray *sources, const char *path, bool *damaged)
@@ -91,11 +90,13 @@ static int add_directory(GPtrArray *sources, const char *path, bool *damaged)
 
 int trace_sources_add(GPtrArray *sources, const char *path, bool among_others, bool *damaged)
 {
+	struct input input;
 	struct stat status;
 
 	if (stat_stream(path, STDIN_FILENO, &status))
 		return report_unreadable(path, -errno);
-	if (among_others && !is_standard_stream(path) && is_empty_trace(path, &status)) {
+	if (among_others && !is_standard_stream(path) && S_ISREG(status.st_mode) &&
+	    read_head(path, &input) && is_empty_trace(&input)) {
 		leave_out(path, true, damaged);
 		return 0;
 	}
