@@ -55,6 +55,9 @@ TEST_F(command, bad_input_names_cause_and_cure)
 		EXPECT_TRUE(ended_with(result, cases[i].status));
 		EXPECT_TRUE(contains(result.err, cases[i].message));
 	}
+	EXPECT_TRUE(contains(
+		run("$BUILD/tests/guard env PATH=/dev/null:/bin $GPUTRACE record -- absent").err,
+		"not found"));
 	EXPECT_STREQ("", run("ls").out);
 }
 

@@ -49,24 +49,18 @@ static int run_when_released(int gate, char **command)
 			 command[0], g_strerror(errno));
 }
 
-static bool is_absent(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) && errno == ENOENT;
-}
-
 /* Where execvp() will look. Any other obstacle is left for that to report. */
 static int find_command(void *name)
 {
 	g_auto(GStrv) directories = g_strsplit(g_getenv("PATH") ?: "/bin:/usr/bin", ":", -1);
+	struct stat status;
 
 	if (strchr(name, '/') || !*directories)
-		return is_absent(name) ? -ENOENT : 0;
+		return stat(name, &status) && errno == ENOENT ? -ENOENT : 0;
 	for (char **directory = directories; *directory; directory++) {
 		g_autofree char *path = g_build_filename(*directory, name, NULL);
 
-		if (!is_absent(path))
+		if (!stat(path, &status) || (errno != ENOENT && errno != ENOTDIR))
 			return 0;
 	}
 	return -ENOENT;
