@@ -8,6 +8,7 @@
 
 #include "capture/blit.h"
 #include "capture/image.h"
+#include "util/compare.h"
 
 #define SEGMENTS_MAX 64
 #define PIECE_BYTES  TRACE_BLOB_MAX
@@ -121,7 +122,7 @@ static int compare_descriptors(const void *left, const void *right)
 {
 	const struct kernel *a = left, *b = right;
 
-	return (a->descriptor > b->descriptor) - (a->descriptor < b->descriptor);
+	return COMPARE(a->descriptor, b->descriptor);
 }
 
 static u32 argument_extent(const struct blob *arguments)

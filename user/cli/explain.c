@@ -8,6 +8,7 @@
 #include "cli/trace_input.h"
 #include "diagnose/log.h"
 #include "export/diagnosis.h"
+#include "util/compare.h"
 #include "util/log.h"
 
 #define OPTION_JSON 256
@@ -176,8 +177,7 @@ static int earliest_first(const void *left, const void *right)
 {
 	const struct incident *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return ((u64)a->realtime_ns > (u64)b->realtime_ns) -
-	       ((u64)a->realtime_ns < (u64)b->realtime_ns);
+	return COMPARE((u64)a->realtime_ns, (u64)b->realtime_ns);
 }
 
 static char *diagnosis_text(const struct explain *explain, GPtrArray *steps)

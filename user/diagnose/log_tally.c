@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "diagnose/log_tally.h"
+#include "util/compare.h"
 
 /* Writers, that is GPUs or processes, that may be in the middle of a message */
 #define OPEN_MAX 1024
@@ -77,7 +78,7 @@ static int compare_order(const void *a, const void *b)
 {
 	const struct message *first = a, *second = b;
 
-	return (first->order > second->order) - (first->order < second->order);
+	return COMPARE(first->order, second->order);
 }
 
 static int compare_entries(const void *a, const void *b)

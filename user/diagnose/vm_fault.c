@@ -2,6 +2,7 @@
 /* Puts the verdict on a VM fault into words. */
 #include "diagnose/alarm.h"
 #include "diagnose/verdict.h"
+#include "util/compare.h"
 #include "util/units.h"
 
 #define NEARBY_EACH_SIDE 3
@@ -174,7 +175,7 @@ static int by_address(const void *left, const void *right)
 {
 	const struct extent *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return (a->address > b->address) - (a->address < b->address);
+	return COMPARE(a->address, b->address);
 }
 
 static void list_nearby(const struct inquiry *inquiry, const struct extent *blamed)

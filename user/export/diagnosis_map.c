@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The buffers around a faulting address. */
 #include "export/diagnosis_text.h"
+#include "util/compare.h"
 #include "util/units.h"
 
 static void add_story(GString *out, const char *label, const char *mark,
@@ -44,7 +45,7 @@ static int by_address(const void *left, const void *right)
 {
 	const struct buffer_story *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return (a->address > b->address) - (a->address < b->address);
+	return COMPARE(a->address, b->address);
 }
 
 struct map {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "report/coverage.h"
+#include "util/compare.h"
 
 /* For a whole pool: 8 MiB and 6 MiB, and some more while one coverage is sorted */
 #define POOL_PERIODS (4 * COVERAGE_POOL_EASY)
@@ -61,7 +62,7 @@ static int by_start(const void *left, const void *right)
 {
 	const struct period *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return COMPARE(a->start, b->start);
 }
 
 /* An array never gives memory back, so it is replaced. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "symbols/address_index.h"
+#include "util/compare.h"
 
 GArray *address_index_new(void)
 {
@@ -18,7 +19,7 @@ static int compare_starts(const void *left, const void *right)
 {
 	const struct address_range *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return COMPARE(a->start, b->start);
 }
 
 void address_index_sort(GArray *index)
