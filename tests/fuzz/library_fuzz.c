@@ -9,12 +9,6 @@
 
 #define SCANNED_BYTES 160
 
-static int free_key(void *key, void *value, void *unused)
-{
-	g_free(key);
-	return true;
-}
-
 /* As if each address from @job->offset on were a return address on a stack */
 static int decode_calls(const struct job *job, int input, FILE *output)
 {
@@ -28,8 +22,6 @@ static int decode_calls(const struct job *job, int input, FILE *output)
 
 		g_assert_true(!entry || is_runtime_api(entry));
 	}
-	if (module.imports)
-		g_hash_table_foreach_steal(module.imports, free_key, NULL);
 	g_clear_pointer(&module.imports, g_hash_table_unref);
 	g_clear_pointer(&module.symbols, g_array_unref);
 	return 0;

@@ -93,7 +93,7 @@ static const char *import_in(struct module *module, u64 slot)
 	if (!slot)
 		return NULL;
 	if (!module->imports) {
-		module->imports = g_hash_table_new(g_int64_hash, g_int64_equal);
+		module->imports = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 		while ((section = next_section(module->file.elf, section, SHT_RELA, &header)))
 			index_relocations(module, section, &header);
 	}
