@@ -22,6 +22,7 @@ struct leftover {
 };
 
 static GArray *leftovers;
+static int job_input;
 
 static void *leave(GDestroyNotify release, void *item)
 {
@@ -32,6 +33,11 @@ static void *leave(GDestroyNotify release, void *item)
 static void end_elf(void *elf)
 {
 	elf_end(elf);
+}
+
+static void close_file(void *fd)
+{
+	close(GPOINTER_TO_INT(fd));
 }
 
 static void free_zone(void *zone)
@@ -46,6 +52,8 @@ Elf *__wrap_elf_begin(int fd, Elf_Cmd command, Elf *parent)
 	char *bytes = leave(g_free, g_malloc(size));
 
 	g_assert_cmpint(pread(fd, bytes, size, 0), ==, size);
+	if (fd != job_input)
+		leave(close_file, GINT_TO_POINTER(fd));
 	return leave(end_elf, elf_memory(bytes, size));
 }
 
@@ -60,9 +68,9 @@ msgpack_unpack_return __wrap_msgpack_unpack_next(msgpack_unpacked *result, const
 
 static int perform(const struct job *job, int input, FILE *output)
 {
-	int first_free = dup(input), err;
+	int err;
 
-	close(first_free);
+	job_input = input;
 	leftovers = g_array_new(false, false, sizeof(struct leftover));
 	err = job->run(job, input, output);
 	for (u32 i = leftovers->len; i--;) {
@@ -71,8 +79,6 @@ static int perform(const struct job *job, int input, FILE *output)
 		leftover->release(leftover->item);
 	}
 	g_array_unref(leftovers);
-	/* The file that it opened, if it did */
-	close(first_free);
 	return err;
 }
 
