@@ -22,6 +22,7 @@ struct aql_queue {
 	/* Packets below this may have had a doorbell that was overwritten before we looked. */
 	u64 suspected;
 	u64 suspected_since; /* 0 before the write index has been read */
+	u64 waiting;	     /* those of them below this have been valid since then */
 	int running_count;
 	struct packet running[MAX_OVERLAP]; /* oldest first */
 };
@@ -144,6 +145,17 @@ static bool start_next_packet(struct aql_queue *aql)
 	return true;
 }
 
+static u64 end_of_valid_suspects(struct aql_queue *aql)
+{
+	union aql_slot slot;
+	u64 lap = aql->queue.ring_bytes / sizeof(slot), index = aql->covered;
+
+	while (index < MIN(aql->suspected, aql->covered + lap) &&
+	       read_valid_slot(aql, index, &slot))
+		index++;
+	return index;
+}
+
 /*
  * Hardware sees every doorbell. We poll, so when two threads ring out of order we may see only
  * the lower value. A packet that was reserved by then, and that stays valid for far longer than
@@ -152,21 +164,22 @@ static bool start_next_packet(struct aql_queue *aql)
 static bool recover_overwritten_doorbell(struct aql_queue *aql, u64 now)
 {
 	struct queue *queue = &aql->queue;
-	union aql_slot slot;
 
 	if (!aql->suspected_since) {
 		aql->suspected_since = now;
+		aql->waiting = 0;
 		device_read(queue->device, queue->write_pointer, &aql->suspected, sizeof(u64));
 	}
 	if (aql->suspected <= aql->covered)
 		return false;
 	queue->due = WHEN_POLLED;
-	if (!read_valid_slot(aql, aql->covered, &slot) ||
-	    process_is_stopped(queue->device->process))
+	if (aql->waiting <= aql->covered || process_is_stopped(queue->device->process)) {
+		aql->waiting = end_of_valid_suspects(aql);
 		aql->suspected_since = now;
+	}
 	if (now - aql->suspected_since < OVERWRITTEN_DOORBELL_NS)
 		return false;
-	aql->covered++;
+	aql->covered = aql->waiting;
 	return true;
 }
 

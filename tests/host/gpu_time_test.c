@@ -59,6 +59,16 @@ AGENT_TEST(threads_that_share_a_small_ring)
 		8 * 700);
 }
 
+/* The second batch is written while the GPU catches up on the first, whose doorbell it missed. */
+AGENT_TEST(a_doorbell_that_is_overwritten_and_one_that_is_late)
+{
+	check_exact(_metadata,
+		    steps_on_gpu("", TIMED "queues --packets 96 --batch 48 --ring-size 64 "
+					   "--kernel-us 1000 --stale-doorbell "
+					   "--doorbell-delay-us 100000 >app.out"),
+		    84);
+}
+
 /* The workload checks that its own stamps are there. */
 AGENT_TEST(the_applications_signals_keep_their_stamps)
 {

@@ -51,7 +51,7 @@ struct producer {
 };
 
 static long threads = 1, packets = 300, queue_count = 1, ring_size = 1024, batch = 1, gpus = 1;
-static long kernel_us = 10;
+static long kernel_us = 10, doorbell_delay_us;
 static const char *doorbell = "screlease", *from = "file", *code;
 static bool signals, one_counter, bad_signal, watch, stale_doorbell;
 
@@ -178,6 +178,8 @@ static void submit(struct producer *producer, const struct target *target, long 
 
 		publish(target->queue, first + i, &packet);
 	}
+	if (doorbell_delay_us)
+		usleep(doorbell_delay_us);
 	ring_doorbell(target->queue->doorbell_signal, first + count - 1);
 	if (stale_doorbell)
 		ring_doorbell(target->queue->doorbell_signal, first);
@@ -269,6 +271,7 @@ static void configure(char **argv)
 		{ "batch", .number = &batch },
 		{ "gpus", .number = &gpus },
 		{ "kernel-us", .number = &kernel_us },
+		{ "doorbell-delay-us", .number = &doorbell_delay_us },
 		{ "doorbell", .text = &doorbell },
 		{ "from", .text = &from },
 		{ "code", .text = &code },

@@ -9,7 +9,7 @@
 
 #include "workload.h"
 
-#define MAX_SETTINGS  16
+#define MAX_SETTINGS  24
 #define GATE_POLL_US  10000
 #define GATE_LIMIT_NS (600 * NSEC_PER_SEC)
 
