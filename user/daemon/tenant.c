@@ -6,6 +6,7 @@
 #include "daemon/tenant.h"
 #include "util/clock.h"
 #include "util/proc.h"
+#include "util/text.h"
 
 #define USERS_MAX     4096
 #define NAMES_LAST_NS (600 * NSEC_PER_SEC)
@@ -54,11 +55,6 @@ static char *first_match(const char *pattern, const char *text)
 	return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
-static char *text_or_null(const char *text)
-{
-	return text && *text ? g_strdup(text) : NULL;
-}
-
 void tenant_identify(struct tenant *tenant, const struct record_process *process)
 {
 	g_autofree char *cgroups = proc_read(process->pid, "cgroup");
@@ -68,8 +64,8 @@ void tenant_identify(struct tenant *tenant, const struct record_process *process
 		.user = user_name(process->uid),
 		/* A process can lie in its environment, or clear it. */
 		.job = first_match("/slurm[^\\n]*?/job_([0-9]{1,19})(?:/|$)", cgroups) ?:
-			       text_or_null(process->job),
-		.rank = text_or_null(process->rank),
+			       copy_or_null(process->job),
+		.rank = copy_or_null(process->rank),
 		.reader = is_closed_to_its_user(process) ? 0 : process->uid,
 		.container_id = first_match("[-/:]([0-9a-f]{64})(?:\\.scope)?(?:/|$)", cgroups),
 	};

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "diagnose/describe.h"
+#include "util/text.h"
 #include "util/units.h"
-
-static char *text_or_null(const char *text)
-{
-	return text && *text ? g_strdup(text) : NULL;
-}
 
 static s64 number_in(const char *text)
 {
@@ -22,18 +18,18 @@ void describe_process(struct incident *incident, const struct ledger *ledger, u3
 
 	incident->time_ns = time;
 	if (ledger_find(ledger, RECORD_SESSION, 0, &record)) {
-		incident->host = text_or_null(record.session.host);
+		incident->host = copy_or_null(record.session.host);
 		incident->realtime_ns = record.session.realtime_ns + time - record.time;
 	}
 	if (!ledger_find(ledger, RECORD_PROCESS, process, &record))
 		return;
 	incident->process_id = process;
 	incident->uid = record.process.uid;
-	incident->process = text_or_null(record.process.name);
+	incident->process = copy_or_null(record.process.name);
 	incident->pid = record.process.pid;
 	incident->namespace_pid = record.process.namespace_pid;
-	incident->job = text_or_null(record.process.job);
-	incident->step = text_or_null(record.process.step);
+	incident->job = copy_or_null(record.process.job);
+	incident->step = copy_or_null(record.process.step);
 	incident->rank = number_in(record.process.rank);
 	incident->ranks = number_in(record.process.ranks);
 }
@@ -56,8 +52,8 @@ void describe_gpu(const struct inquiry *inquiry, u32 gpu, u32 device)
 		return;
 	incident->gpu = record.gpu.index;
 	incident->kfd_node = record.gpu.kfd_node;
-	incident->pci = text_or_null(record.gpu.pci);
-	incident->arch = text_or_null(record.gpu.arch);
+	incident->pci = copy_or_null(record.gpu.pci);
+	incident->arch = copy_or_null(record.gpu.arch);
 }
 
 static struct site site_of(const struct inquiry *inquiry, u32 stack)
@@ -66,7 +62,7 @@ static struct site site_of(const struct inquiry *inquiry, u32 stack)
 
 	if (!stack || !ledger_find(inquiry->ledger, RECORD_STACK, stack, &record))
 		return (struct site){ .stack = stack };
-	return (struct site){ stack, record.stack.truncated, text_or_null(record.stack.entry),
+	return (struct site){ stack, record.stack.truncated, copy_or_null(record.stack.entry),
 			      g_bytes_new(record.stack.frames.data, record.stack.frames.size) };
 }
 
@@ -108,7 +104,7 @@ struct candidate *describe_work(const struct inquiry *inquiry, const struct held
 		candidate->action =
 			g_strdup(ring->engine == RING_SDMA ? "an SDMA ring's wait" : "a barrier");
 	} else {
-		candidate->kernel = work->kernel ? text_or_null(work->kernel->name) : NULL;
+		candidate->kernel = work->kernel ? copy_or_null(work->kernel->name) : NULL;
 		memcpy(candidate->grid, work->packet.grid, sizeof(candidate->grid));
 	}
 	return candidate;
