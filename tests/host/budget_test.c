@@ -274,6 +274,25 @@ TEST_F(budget, queues_and_threads_have_a_count_too)
 	EXPECT_EQ(16384, seen.unreadable_calls);
 }
 
+TEST_F(budget, idle_threads_do_not_keep_the_code_that_they_offered)
+{
+	static u64 storage[(sizeof(struct peek_event) + PEEK_BYTES_MAX) / sizeof(u64)];
+	struct call_event offer = { .frame = NOWHERE, .arguments = { NOWHERE, PEEK_BYTES_MAX } };
+	u64 before;
+
+	start(16384 * MiB);
+	before = settled_heap();
+	((struct peek_event *)storage)->address = NOWHERE;
+	for (u32 tid = 1; tid <= 128 * MiB / PEEK_BYTES_MAX; tid++) {
+		feed_event(feed, storage, EVENT_PEEK, PEEK_BYTES_MAX, tid);
+		feed_event(feed, &offer, EVENT_CALL, API_hsa_code_object_reader_create_from_memory,
+			   tid);
+	}
+	EXPECT_MEMORY_LE(settled_heap(), before + 40 * MiB);
+	EXPECT_TRUE(finish());
+	EXPECT_EQ(0, seen.refusals);
+}
+
 TEST_F(budget, huge_queues_make_no_long_loops)
 {
 	void *zeros = mmap(NULL, (u64)QUEUE_SLOTS_MAX * sizeof(struct aql_packet), PROT_READ,

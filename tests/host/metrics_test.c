@@ -268,10 +268,12 @@ TEST_F(node, probes)
 	ADD(RECORD_PROBE, 0, .probe = { 0, false, .name = "ioctl" });
 	ADD(RECORD_PROBE, 0, .probe = { 4, false, .name = "private" });
 	ADD(RECORD_PROBE, 0, .probe = { 0, false, .name = "/home/private" });
+	ADD(RECORD_PROBE, 0, .probe = { 0, false, .name = "budget" });
 	EXPECT_VALUE(1, "probe_attached probe='driver: evictions'");
 	EXPECT_VALUE(1, "probe_attached probe='driver: amdgpu'");
 	EXPECT_VALUE(0, "probe_attached probe='ioctl'");
 	EXPECT_VALUE(-1, "probe_attached private");
+	EXPECT_VALUE(-1, "probe_attached budget");
 	metrics_set_driver_hooked(metrics, false);
 	EXPECT_VALUE(0, "probe_attached");
 	metrics_set_driver_hooked(metrics, true);
