@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -87,6 +88,14 @@ static void take_signals(sigset_t *signals)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
+static void keep_heaps_small(void)
+{
+	/* With huge pages, a little that stays in a heap keeps megabytes from being given back. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	/* If it rises, a thread's heap can end in megabytes that malloc_trim() cannot reach. */
+	mallopt(M_MMAP_THRESHOLD, MiB);
+}
+
 int main(int argc, char **argv)
 {
 	g_auto(GStrv) arguments = g_strdupv(argv);
@@ -103,8 +112,7 @@ int main(int argc, char **argv)
 	/* Each file gets its mode from the code, and the socket's must let every user in. */
 	umask(0);
 	prctl(PR_SET_NAME, "gputraced");
-	/* With huge pages, a little that stays in a heap keeps megabytes from being given back. */
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	keep_heaps_small();
 	take_signals(&signals);
 	ending = daemon_start(&daemon, &config) ? FAILS : run(&daemon, source, &signals);
 	daemon_stop(&daemon);
