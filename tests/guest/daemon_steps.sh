@@ -179,6 +179,7 @@ has_references() {
 	[ "$(cat /sys/module/amdgpu/refcnt)" -ge "$1" ]
 }
 
+# The scheduler's one reference is the driver's.
 is_unreferenced() {
-	! has_references 1
+	! has_references 1 && [ "$(cat /sys/module/gpu_sched/refcnt)" = 1 ]
 }
