@@ -7,6 +7,8 @@
 
 #define ENDURANCE ". \"$TOP/tests/guest/endurance_steps.sh\"\n"
 #define TAIL_MAX  (250 * MS)
+/* What an attach and its detach take, by the guest's clock */
+#define ROUND_S 2
 
 static u32 rounds(void)
 {
@@ -68,6 +70,7 @@ EMULATOR_TEST(kills_with_the_agent)
 
 EMULATOR_TEST(attaches_to_a_target_that_throws_and_forks)
 {
+	run_limit_s += rounds() * ROUND_S;
 	ASSERT_TRUE(ended_with(steps_on_gpu("--log /dev/null",
 					    ENDURANCE "start restless; touch go; come_and_go %u\n"
 						      "await has_no_bpf; touch stop; wait $app",

@@ -7,8 +7,9 @@
 
 #include "lib/run.h"
 
-#define RUN_LIMIT_S  300
 #define QUOTED_LINES 40
+
+u32 run_limit_s = 300;
 
 /* Every test program is $BUILD/tests/DIRECTORY/NAME, and starts in the checkout. */
 __attribute__((constructor)) static void export_locations(void)
@@ -65,7 +66,7 @@ static void *show_who_is_stuck(void *finished)
 		"ps -NL -p 2 --ppid 2 -o pid,tid,stat,time,wchan:24,comm | sed 's/^/# /'", NULL
 	};
 
-	if (!g_async_queue_timeout_pop(finished, (RUN_LIMIT_S - 10) * (u64)G_USEC_PER_SEC))
+	if (!g_async_queue_timeout_pop(finished, (run_limit_s - 10) * (u64)G_USEC_PER_SEC))
 		g_spawn_sync(NULL, (char **)show, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
 			     NULL, NULL);
 	return NULL;
@@ -73,9 +74,8 @@ static void *show_who_is_stuck(void *finished)
 
 struct result run(const char *format, ...)
 {
-	const char *argv[] = {
-		"timeout", "-k10", G_STRINGIFY(RUN_LIMIT_S), "bash", "-c", NULL, NULL
-	};
+	g_autofree char *limit = g_strdup_printf("%u", run_limit_s);
+	const char *argv[] = { "timeout", "-k10", limit, "bash", "-c", NULL, NULL };
 	g_autoptr(GAsyncQueue) finished = g_async_queue_new();
 	GThread *watchdog = g_thread_new("watchdog", show_who_is_stuck, finished);
 	struct result result = { 0 };

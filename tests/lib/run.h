@@ -27,7 +27,10 @@ struct result {
 /* Moves into a new directory that any user can write, which is removed with its test. */
 void enter_scratch_directory(void);
 
-/* Runs a bash command, for at most five minutes. */
+/* Five minutes, unless the test raises it */
+extern u32 run_limit_s;
+
+/* Runs a bash command, for at most run_limit_s. */
 __printf(1, 2) struct result run(const char *format, ...);
 
 /* Whether @result ended with @status. If not, prints its output as TAP comments. */
