@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The decoder of events, on the races and the hardware that the emulator cannot be made to show. */
 #include "capture/maps.h"
+#include "capture/process.h"
 #include "capture/ring.h"
 #include "lib/faults.h"
 #include "lib/feed.h"
@@ -103,6 +104,36 @@ TEST_F(capture, overwritten_packet_is_lost_rather_than_wrong)
 	ASSERT_EQ(1, lost->len);
 	EXPECT_EQ(1, number_of(lost->pdata[0], "count"));
 	EXPECT_EQ(0, of_type(decode_trace("out.bin"), "dispatch")->len);
+}
+
+/* A dump of a job that goes on must show the loss, so it cannot wait for the queue's end. */
+TEST_F(capture, packet_consumed_at_attach_and_then_overwritten_is_lost_at_once)
+{
+	struct feed *feed = self->feed;
+	struct process *process = feed->decoder->gpu_processes.head->data;
+	GPtrArray *lost;
+
+	process_set_level(process, LEVEL_FAULTS);
+	feed->ring[0] = consumed(fed_dispatch(feed, 0));
+	feed->ring[1] = fed_dispatch(feed, 1);
+	feed->queue.write_index = 2;
+	process_set_level(process, LEVEL_TIMELINE);
+
+	/* So far, the slot may only have been reserved, with its doorbell still to come. */
+	feed->ring[0] = consumed(fed_dispatch(feed, 2));
+	feed->queue.read_index = 2;
+	feed_sample(feed);
+	EXPECT_EQ(0, feed->decoder->totals.lost);
+
+	feed->queue.read_index = feed->queue.write_index = FED_SLOTS + 1;
+	feed_sample(feed);
+	EXPECT_EQ(1, feed->decoder->totals.lost);
+
+	feed_packet(feed, THREAD_A, 0, SEEN_RUNG | SEEN_PASSED | SEEN_LAPPED, feed->ring[0]);
+	lost = finish(feed, "lost");
+	ASSERT_EQ(1, lost->len);
+	EXPECT_STREQ("overwritten packets", text_of(lost->pdata[0], "source"));
+	EXPECT_EQ(1, of_type(decode_trace("out.bin"), "dispatch")->len);
 }
 
 /* gfx1250 counts clusters of workgroups. The bytes are placed by offset, as the ABI gives them. */

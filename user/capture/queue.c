@@ -227,7 +227,9 @@ static void mark_recorded(struct queue *queue, u64 index)
 		clear_recorded(queue, index - skipped, skipped);
 		queue->end_index = index + 1;
 	}
-	*recorded_word(queue, index) |= 1ULL << index % 64;
+	/* A copy can be settled so late that its bit has become another index's. */
+	if (queue->end_index - index <= queue->window)
+		*recorded_word(queue, index) |= 1ULL << index % 64;
 }
 
 static void start_sampling(struct process *process, struct queue *queue, u64 time)
@@ -281,6 +283,12 @@ static void keep_doubtful(struct process *process, struct queue *queue,
 	start_sampling(process, queue, time);
 }
 
+static void lose_packet(struct process *process, struct queue *queue, u64 index)
+{
+	mark_recorded(queue, index);
+	process_count_lost(process, "overwritten packets", 1);
+}
+
 static void consider_packet(struct process *process, struct queue *queue,
 			    const struct packet_event *seen, u64 time)
 {
@@ -295,8 +303,7 @@ static void consider_packet(struct process *process, struct queue *queue,
 		g_hash_table_remove(queue->doubtful, as_key(seen->index));
 
 	if (seen->event.detail & SEEN_LAPPED) {
-		mark_recorded(queue, seen->index);
-		process_count_lost(process, "overwritten packets", 1);
+		lose_packet(process, queue, seen->index);
 		if (rung)
 			record_doorbell(process, queue, seen, time);
 	} else if (seen->packet.type == AQL_INVALID && !rung &&
@@ -320,18 +327,18 @@ static void fetch_packets(struct process *process, struct queue *queue, u64 firs
 {
 	const struct decoder_totals *totals = &process->decoder->totals;
 	u64 began = now_ns(), kernels = totals->dispatches + totals->copies;
-	struct hsa_queue before, after;
+	struct hsa_queue state;
 
 	if (first == end)
 		return;
 	if (!budget_allows(process, EXPENSE_QUEUES))
 		return process_count_lost(process, "unreadable packets", end - first);
-	if (process_read(process, queue->address, &before, sizeof(before)))
-		before.read_index = 0;
+	if (process_read(process, queue->address, &state, sizeof(state)))
+		state.read_index = 0;
 	for (u64 index = first; index < end; index++) {
 		struct long_packet_event copy = { .seen = { .event = *doorbell, .index = index } };
 		struct aql_packet *packet = &copy.seen.packet;
-		u32 detail = before.read_index > index ? SEEN_PASSED : 0;
+		u32 detail = state.read_index > index ? SEEN_PASSED : 0;
 
 		if (read_slot(process, queue, index, packet)) {
 			process_count_lost(process, "unreadable packets", end - index);
@@ -340,10 +347,10 @@ static void fetch_packets(struct process *process, struct queue *queue, u64 firs
 		if (packet_needs_arguments(process, packet) &&
 		    !process_read(process, packet->arguments, copy.arguments, ARGUMENT_BYTES))
 			detail |= SEEN_ARGUMENTS;
-		if (process_read(process, queue->address, &after, sizeof(after)) ||
-		    (after.read_index > index && after.write_index > index + after.slots))
+		if (process_read(process, queue->address, &state, sizeof(state)) ||
+		    (state.read_index > index && state.write_index > index + state.slots))
 			detail |= SEEN_LAPPED;
-		else if (after.read_index > index)
+		else if (state.read_index > index)
 			detail &= ~SEEN_ARGUMENTS; /* they are recycled */
 		copy.seen.event.detail = detail;
 		consider_packet(process, queue, &copy.seen, time);
@@ -488,11 +495,26 @@ void queues_sample(struct process *process)
 }
 
 /* Once the GPU is past a slot, it has been written. If it still matches, the copy was good. */
-static void settle_doubtful(struct process *process, struct queue *queue)
+static bool is_confirmed(struct process *process, const struct queue *queue,
+			 const struct packet_event *copy)
 {
 	const size_t header = offsetof(struct aql_packet, vendor_format);
-	struct packet_event *copy;
+	const char *body = (const char *)&copy->packet + header;
 	struct aql_packet now;
+
+	return copy->index < queue->read_index && !read_slot(process, queue, copy->index, &now) &&
+	       !memcmp((char *)&now + header, body, sizeof(now) - header);
+}
+
+/* Its doorbell may have come before the probes, and the GPU has run the slot's next packet. */
+static bool is_beyond_recall(const struct queue *queue, u64 index)
+{
+	return index < queue->attach_index && index + queue->state.slots < queue->read_index;
+}
+
+static void settle_doubtful(struct process *process, struct queue *queue)
+{
+	struct packet_event *copy;
 	GHashTableIter each;
 	u64 began;
 
@@ -501,12 +523,12 @@ static void settle_doubtful(struct process *process, struct queue *queue)
 	began = now_ns();
 	g_hash_table_iter_init(&each, queue->doubtful);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&copy)) {
-		if (copy->index >= queue->read_index ||
-		    read_slot(process, queue, copy->index, &now) ||
-		    memcmp((char *)&now + header, (char *)&copy->packet + header,
-			   sizeof(now) - header) != 0)
+		if (is_confirmed(process, queue, copy))
+			record_packet(process, queue, copy, copy->event.time);
+		else if (is_beyond_recall(queue, copy->index))
+			lose_packet(process, queue, copy->index);
+		else
 			continue;
-		record_packet(process, queue, copy, copy->event.time);
 		g_hash_table_iter_remove(&each);
 	}
 	budget_spend(process, EXPENSE_QUEUES, began, true);
