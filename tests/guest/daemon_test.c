@@ -103,30 +103,42 @@ EMULATOR_TEST(two_users_a_fault_and_a_hang)
 	EXPECT_EQ(3, of_type(decode_trace("state/flight/current.bin"), "process")->len);
 }
 
-/* Each dispatch of @trace must be one that the GPU ran, and none between them may be missing. */
-static void check_dispatches(struct __test_metadata *_metadata, const char *trace, u32 at_least)
+static u32 count_between(GPtrArray *dispatches, s64 pid, s64 first, s64 last)
+{
+	u32 count = 0;
+
+	for (u32 i = 0; i < dispatches->len; i++) {
+		s64 index = number_of(dispatches->pdata[i], "index");
+
+		count += number_of(dispatches->pdata[i], "pid") == pid && index >= first &&
+			 index <= last;
+	}
+	return count;
+}
+
+/*
+ * The packets that wait in a full ring can be overwritten while they are read. The trace must own
+ * up to those, and have every later dispatch that the GPU ran.
+ */
+static void check_dispatches(struct __test_metadata *_metadata, const char *trace, u32 slots)
 {
 	GPtrArray *decoded = decode_trace(trace), *dispatches = of_type(decoded, "dispatch");
 	GPtrArray *truth = of_type(load_lines("gpu.log"), "dispatch");
-	s64 first, last;
-	u32 ran = 0;
+	u32 overwritten = count_with(decoded, "source", "overwritten packets"), ran;
+	s64 pid, first, last;
 
-	ASSERT_GE(dispatches->len, at_least);
-	/* The oldest packets of a full ring can be overwritten while the probes are attached. */
-	EXPECT_EQ(count_with(decoded, "source", "overwritten packets"),
-		  of_type(decoded, "lost")->len);
+	ASSERT_GE(dispatches->len, slots);
+	EXPECT_EQ(overwritten, of_type(decoded, "lost")->len);
 	EXPECT_EQ(1, of_type(decoded, "process")->len);
+	EXPECT_EQ(0, count_with(dispatches, "kernel", ""));
+	pid = number_of(dispatches->pdata[0], "pid");
 	first = number_of(dispatches->pdata[0], "index");
 	last = number_of(dispatches->pdata[dispatches->len - 1], "index");
-	for (u32 i = 0; i < truth->len; i++) {
-		s64 index = number_of(truth->pdata[i], "index");
-
-		ran += number_of(truth->pdata[i], "pid") ==
-			       number_of(dispatches->pdata[0], "pid") &&
-		       index >= first && index <= last;
-	}
-	EXPECT_EQ(ran, dispatches->len);
-	EXPECT_EQ(0, count_with(dispatches, "kernel", ""));
+	ran = count_between(truth, pid, first, last);
+	EXPECT_LE(dispatches->len, ran);
+	EXPECT_GE(dispatches->len + overwritten, ran);
+	EXPECT_EQ(count_between(truth, pid, first + slots, last),
+		  count_between(dispatches, pid, first + slots, last));
 }
 
 EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
@@ -139,8 +151,8 @@ EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
 		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_no_more\n"
 		"sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));
-	check_dispatches(_metadata, "first.bin", 20);
-	check_dispatches(_metadata, "second.bin", 20);
+	check_dispatches(_metadata, "first.bin", 64);
+	check_dispatches(_metadata, "second.bin", 64);
 	EXPECT_EQ(0, of_type(decode_trace("after.bin"), "dispatch")->len);
 }
 
