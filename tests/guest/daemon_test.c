@@ -116,24 +116,45 @@ static u32 count_between(GPtrArray *dispatches, s64 pid, s64 first, s64 last)
 	return count;
 }
 
+/* The last dispatch to start within @ns of the one that ran before @first. */
+static s64 last_within(GPtrArray *truth, s64 pid, s64 first, s64 ns)
+{
+	s64 deadline = 0, last = first;
+
+	for (u32 i = 0; i < truth->len; i++) {
+		s64 index = number_of(truth->pdata[i], "index");
+		s64 start = number_of(truth->pdata[i], "start_ns");
+
+		if (number_of(truth->pdata[i], "pid") != pid)
+			continue;
+		if (index < first)
+			deadline = start + ns;
+		else if (start <= deadline)
+			last = index;
+	}
+	return last;
+}
+
 /*
  * The packets that wait in a full ring can be overwritten while they are read. The trace must own
- * up to those, and have every later dispatch that the GPU ran.
+ * up to those, and have every later dispatch that the GPU ran in the time that was asked for.
  */
-static void check_dispatches(struct __test_metadata *_metadata, const char *trace, u32 slots)
+static void check_dispatches(struct __test_metadata *_metadata, const char *trace, s64 next_ms)
 {
+	const u32 slots = 64;
 	GPtrArray *decoded = decode_trace(trace), *dispatches = of_type(decoded, "dispatch");
 	GPtrArray *truth = of_type(load_lines("gpu.log"), "dispatch");
 	u32 overwritten = count_with(decoded, "source", "overwritten packets"), ran;
 	s64 pid, first, last;
 
-	ASSERT_GE(dispatches->len, slots);
+	ASSERT_GE(dispatches->len, 20);
 	EXPECT_EQ(overwritten, of_type(decoded, "lost")->len);
 	EXPECT_EQ(1, of_type(decoded, "process")->len);
 	EXPECT_EQ(0, count_with(dispatches, "kernel", ""));
 	pid = number_of(dispatches->pdata[0], "pid");
 	first = number_of(dispatches->pdata[0], "index");
 	last = number_of(dispatches->pdata[dispatches->len - 1], "index");
+	EXPECT_GE(last, last_within(truth, pid, first, next_ms * NSEC_PER_MSEC));
 	ran = count_between(truth, pid, first, last);
 	EXPECT_LE(dispatches->len, ran);
 	EXPECT_GE(dispatches->len + overwritten, ran);
@@ -151,9 +172,20 @@ EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
 		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_no_more\n"
 		"sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));
-	check_dispatches(_metadata, "first.bin", 64);
-	check_dispatches(_metadata, "second.bin", 64);
+	check_dispatches(_metadata, "first.bin", 2000);
+	check_dispatches(_metadata, "second.bin", 2000);
 	EXPECT_EQ(0, of_type(decode_trace("after.bin"), "dispatch")->len);
+}
+
+/* In the guest, attaching takes most of the time that this dump asks for. */
+EMULATOR_TEST(a_short_dump_is_whole)
+{
+	ASSERT_TRUE(on_node(
+		"",
+		"start queues --packets 1000000 --ring-size 64 --kernel-us 1000; serve; touch go\n"
+		"await metric_reaches ^gputrace_dispatches_total 50\n"
+		"gputrace dump --pid $app --next 0.4 -o short.bin; kill $app; stop_serving"));
+	check_dispatches(_metadata, "short.bin", 400);
 }
 
 EMULATOR_TEST(timeline_of_one_cgroup)

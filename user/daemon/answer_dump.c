@@ -56,6 +56,8 @@ static void renew(void *context)
 {
 	struct dump *dump = context;
 
+	/* Attaching to a job's new processes can outlast the leases, so they are given again. */
+	visit_running(dump, raise_process);
 	dump->running = 0;
 	visit_running(dump, raise_process);
 }
@@ -80,9 +82,10 @@ static void begin(void *context)
 	visit_running(dump, hurry_process);
 	if (!asked->next_ns)
 		return;
-	renew(dump);
+	visit_running(dump, raise_process);
 	/* Attaching takes a while, and is no part of the time that was asked for. */
 	dump->request.until = now_ns() + asked->next_ns;
+	renew(dump);
 }
 
 static void check_stacks(void *context)
