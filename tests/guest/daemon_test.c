@@ -184,8 +184,11 @@ EMULATOR_TEST(a_short_dump_is_whole)
 		"",
 		"start queues --packets 1000000 --ring-size 64 --kernel-us 1000; serve; touch go\n"
 		"await metric_reaches ^gputrace_dispatches_total 50\n"
-		"gputrace dump --pid $app --next 0.4 -o short.bin; kill $app; stop_serving"));
-	check_dispatches(_metadata, "short.bin", 400);
+		"gputrace dump --pid $app --next 0.5 -o short.bin; sleep 1\n"
+		"gputrace dump --pid $app -o history.bin; kill $app; stop_serving"));
+	check_dispatches(_metadata, "short.bin", 500);
+	/* Raising the process again once the time is up would leave a gap here. */
+	check_dispatches(_metadata, "history.bin", 500);
 }
 
 EMULATOR_TEST(timeline_of_one_cgroup)

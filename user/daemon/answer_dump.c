@@ -56,6 +56,9 @@ static void renew(void *context)
 {
 	struct dump *dump = context;
 
+	/* The processes may have been lowered already. */
+	if (now_ns() >= dump->request.until)
+		return;
 	/* Attaching to a job's new processes can outlast the leases, so they are given again. */
 	visit_running(dump, raise_process);
 	dump->running = 0;
