@@ -48,7 +48,7 @@ GUEST_TEST(late_eight_threads)
 
 GUEST_TEST(graphs)
 {
-	/* HIP 5.2 loses nodes when threads capture side by side, traced or not. */
+	/* With HIP 5.2, this workload fails on several threads, traced or not. */
 	u32 threads = g_strcmp0(g_getenv("ROCM"), "5.2") ? 6 : 1;
 
 	check_launches(_metadata, "", "attached", g_strdup_printf("--threads %u --graph", threads),

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 #include <random>
 #include <thread>
 #include <vector>
@@ -200,15 +201,19 @@ static void run_mixed(lane &lane)
 
 static void run_graph(lane &lane)
 {
+	/* HIP loses nodes when threads build graphs side by side, traced or not. */
+	static std::mutex building;
 	unsigned int before = lane.expected;
 	hipGraphExec_t executable;
 	hipGraph_t captured;
 
+	building.lock();
 	MUST(hipStreamBeginCapture(lane.stream, hipStreamCaptureModeThreadLocal));
 	for (int i = 0; i < GRAPH_NODES; i++)
 		launch_next(lane);
 	MUST(hipStreamEndCapture(lane.stream, &captured));
 	MUST(hipGraphInstantiate(&executable, captured, nullptr, nullptr, 0));
+	building.unlock();
 	for (int i = 0; i < GRAPH_REPLAYS; i++) {
 		MUST(hipGraphLaunch(executable, lane.stream));
 		MUST(hipStreamSynchronize(lane.stream));
