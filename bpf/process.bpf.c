@@ -146,6 +146,7 @@ SEC("iter/task") int find_targets(struct bpf_iter__task *context)
 /*
  * Newer kernels can preempt a tracepoint's program, and until it goes on they skip it for all other
  * tasks on that CPU. So each of these is attached twice, and does nothing the second time.
+ * None may wake the recorder, which would preempt it right there.
  */
 #define TWICE_AT(tracepoint, name)                                                           \
 	static __always_inline int name##_body(struct bpf_raw_tracepoint_args *context);     \
@@ -209,7 +210,7 @@ TWICE_AT(sched_process_exit, process_exited)
 	__sync_fetch_and_add(&queue_generation, 1);
 	event = reserve(sizeof(*event), EVENT_EXIT, BPF_CORE_READ(task, exit_code), LOSS_STATE);
 	if (event)
-		submit_urgently(event);
+		submit(event);
 	return 0;
 }
 
