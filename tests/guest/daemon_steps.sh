@@ -132,6 +132,14 @@ short_lived() {
 	queues --packets 8 >/dev/null
 }
 
+# end_together COUNT: that many processes, all woken by the closing of one pipe
+end_together() {
+	sleep 1 | {
+		for _ in $(seq "$1"); do read -r <&0 & done
+		wait
+	}
+}
+
 is_tracked() {
 	gputrace top --json | grep -q '"pid"[^}]*"queues"'
 }

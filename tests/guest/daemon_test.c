@@ -306,6 +306,14 @@ EMULATOR_TEST(a_reload_keeps_what_works)
 	EXPECT_STREQ("timeline", text_of(json_object_from_file("top"), "level"));
 }
 
+/* The wait is for the daemon to look for processes that have gone unseen. */
+EMULATOR_TEST(a_crowd_of_exits_is_no_loss)
+{
+	ASSERT_TRUE(on_node("", "serve; for _ in 1 2 3 4 5; do end_together 32; done; sleep 7\n"
+				"metric ^gputrace_events_dropped_total >dropped; stop_serving"));
+	EXPECT_STREQ("0\n", run("cat dropped").out);
+}
+
 /* $PROCESSES of them. Stacks would wait for minutes, since unwinding them is rationed. */
 EMULATOR_TEST(short_lived_processes_leave_nothing_behind)
 {

@@ -181,18 +181,27 @@ EMULATOR_TEST(overflow_is_counted)
 	EXPECT_EQ(1, of_type(decoded, "process_end")->len);
 }
 
-/* The launches fill most of the ring, and the forks the rest. */
+/* The launches fill most of the ring, and the forks and three exits the rest. */
 EMULATOR_TEST(ends_although_the_exits_were_lost)
 {
+	GPtrArray *decoded, *ends;
+
 	ASSERT_TRUE(ended_with(
 		steps_on_gpu(
 			"",
+			"mkdir idle; queues --gate idle >/dev/null & idle=$!; await test -e idle/ready\n"
 			"start bash -c 'for n in 1 2 3; do sleep 200 & done; queues --packets 3000 \"$@\"\n"
 			"for n in {1..800}; do (:); done; kill $(jobs -p); wait' bash\n"
-			"attach --ring-size 256K -p $app; kill -STOP $recorder; touch go; wait $app\n"
-			"kill -CONT $recorder; wait $recorder"),
+			"attach --ring-size 256K -p $app -p $idle; kill -STOP $recorder; touch go; wait $app\n"
+			"kill $idle; wait $idle || :; kill -CONT $recorder; wait $recorder"),
 		0));
-	EXPECT_GT(count_with(decode_trace("out.bin"), "source", "exits"), 0);
+	decoded = decode_trace("out.bin");
+	ends = of_type(decoded, "process_end");
+	ASSERT_EQ(2, ends->len);
+	EXPECT_TRUE(has_text(ends->pdata[0], "wait_status", "0"));
+	EXPECT_EQ(NULL, json_object_object_get(ends->pdata[1], "wait_status"));
+	/* The shell's was lost too, but the trace has no use for it. */
+	EXPECT_EQ(1, count_with(decoded, "source", "exits"));
 }
 
 EMULATOR_TEST(says_that_there_is_no_driver)

@@ -235,11 +235,13 @@ static void call_roll(struct tracer *tracer)
 		process = g_hash_table_lookup(tracer->decoder->processes, as_key(end->tgid));
 		if (!process || process->identity.event.time != end->time)
 			continue;
+		/* The trace lacks nothing for a process that it never mentioned. */
+		if (process->id)
+			decoder_count_lost(tracer->decoder, "exits", 1);
 		bpf_remove_target(tracer->bpf, end->tgid, process->identity.pid);
 		*end = (struct event){ now_ns(), .pid_tgid = end->pid_tgid, EVENT_EXIT,
 				       EXIT_UNSEEN };
 		consume(tracer, end);
-		decoder_count_lost(tracer->decoder, "exits", 1);
 	}
 }
 
