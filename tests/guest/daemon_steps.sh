@@ -119,6 +119,10 @@ holds_no_more() {
 	[ ! -s surplus ]
 }
 
+holds_more() {
+	! holds_no_more
+}
+
 anonymous_kib() {
 	awk '$1 == "RssAnon:" { print $2 }' "/proc/$daemon/status"
 }

@@ -191,6 +191,21 @@ EMULATOR_TEST(a_short_dump_is_whole)
 	check_dispatches(_metadata, "history.bin", 500);
 }
 
+/* The shorter dump's end must not lower the process either. */
+EMULATOR_TEST(a_dump_outlasts_a_pause_and_another_dump)
+{
+	ASSERT_TRUE(on_node(
+		"",
+		"start queues --packets 1000000 --ring-size 64 --kernel-us 5000; serve; touch go\n"
+		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; holdings >baseline\n"
+		"gputrace dump --pid $app --next 16 -o long.bin & long=$!; await holds_more\n"
+		"gputrace dump --pid $app --next 1 -o short.bin\n"
+		"kill -STOP $daemon; sleep 7; kill -CONT $daemon; wait $long; await holds_no_more\n"
+		"timeout 3 gputrace dump --pid $app --next 1h -o cut.bin || :; await holds_no_more\n"
+		"kill $app; stop_serving"));
+	check_dispatches(_metadata, "long.bin", 16000);
+}
+
 EMULATOR_TEST(timeline_of_one_cgroup)
 {
 	struct comparison found;

@@ -206,9 +206,14 @@ struct decoder *capture_decoder(const struct capture *capture)
 	return capture->decoder;
 }
 
-void capture_raise(struct capture *capture, struct process *process, u64 until)
+void capture_raise(struct capture *capture, struct process *process, void *asker)
 {
-	tracer_raise(capture->tracer, process, until);
+	tracer_raise(capture->tracer, process, asker);
+}
+
+void capture_release(struct capture *capture, void *asker)
+{
+	tracer_release(capture->tracer, asker);
 }
 
 void capture_hurry(struct capture *capture, struct process *process)

@@ -56,8 +56,9 @@ void capture_step(struct capture *capture);
 struct capture_status capture_status(struct capture *capture);
 /* For a look at the processes between two steps */
 struct decoder *capture_decoder(const struct capture *capture);
-/* With BPF, records a process at the timeline level until that time. */
-void capture_raise(struct capture *capture, struct process *process, u64 until);
+/* With BPF, records a process at the timeline level until each @asker has released it. */
+void capture_raise(struct capture *capture, struct process *process, void *asker);
+void capture_release(struct capture *capture, void *asker);
 /* The stacks of that process are wanted soon. */
 void capture_hurry(struct capture *capture, struct process *process);
 bool capture_owes_stacks(const struct capture *capture, u32 process);

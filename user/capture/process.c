@@ -93,6 +93,7 @@ void process_free(struct process *process, struct record *end)
 	}
 	remote_free(process->remote);
 	budget_close(process->budget);
+	g_slist_free(process->raised_for);
 	g_free(process->runtime);
 	g_free(process->mishaps);
 	g_free(process);

@@ -32,10 +32,11 @@ struct process {
 	struct process_event identity;
 	enum coverage coverage;
 	enum level level;
-	u64 raised_until; /* if that is above the decoder's */
-	u64 packets;	  /* that its AQL rings were seen to pass */
-	u32 id;		  /* 0 until it is in the trace */
-	bool inspected;	  /* since it first used a probed library */
+	GSList *raised_for; /* those who want that above the decoder's */
+	u64 released_at;
+	u64 packets;	/* that its AQL rings were seen to pass */
+	u32 id;		/* 0 until it is in the trace */
+	bool inspected; /* since it first used a probed library */
 	bool sees_driver;
 	u64 loader_debug;
 	char *runtime;

@@ -245,25 +245,40 @@ static void call_roll(struct tracer *tracer)
 	}
 }
 
-void tracer_raise(struct tracer *tracer, struct process *process, u64 until)
+void tracer_raise(struct tracer *tracer, struct process *process, void *asker)
 {
 	if (!process->runtime || tracer->decoder->level == LEVEL_TIMELINE)
 		return;
-	process->raised_until = MAX(process->raised_until, until);
+	if (!g_slist_find(process->raised_for, asker))
+		process->raised_for = g_slist_prepend(process->raised_for, asker);
 	if (process->level == LEVEL_TIMELINE)
 		return;
 	probes_raise(tracer->probes, process);
 	process_set_level(process, LEVEL_TIMELINE);
 }
 
-static void lower_expired(struct tracer *tracer)
+void tracer_release(struct tracer *tracer, void *asker)
 {
 	for (GList *link = tracer->decoder->gpu_processes.head; link; link = link->next) {
 		struct process *process = link->data;
 
-		if (!process->raised_until || process->raised_until > tracer->decoder->drained)
+		if (!g_slist_find(process->raised_for, asker))
 			continue;
-		process->raised_until = 0;
+		process->raised_for = g_slist_remove(process->raised_for, asker);
+		process->released_at = now_ns();
+	}
+}
+
+/* Not at the release itself, when the ring may still hold events that were asked for. */
+static void lower_released(struct tracer *tracer)
+{
+	for (GList *link = tracer->decoder->gpu_processes.head; link; link = link->next) {
+		struct process *process = link->data;
+
+		if (process->raised_for || !process->released_at ||
+		    process->released_at > tracer->decoder->drained)
+			continue;
+		process->released_at = 0;
 		probes_lower(tracer->probes, process);
 		process_set_level(process, LEVEL_FAULTS);
 	}
@@ -282,7 +297,7 @@ void tracer_tend(struct tracer *tracer)
 			probes_drop_idle(tracer->probes);
 	}
 	if (resident) {
-		lower_expired(tracer);
+		lower_released(tracer);
 		hooks_follow_driver(tracer->hooks);
 	}
 	if (tracer->holds)

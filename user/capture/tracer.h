@@ -21,7 +21,8 @@ void tracer_wait(struct tracer *tracer, int milliseconds);
 bool tracer_drain(struct tracer *tracer);
 /* Call this after each drain. */
 void tracer_tend(struct tracer *tracer);
-void tracer_raise(struct tracer *tracer, struct process *process, u64 until);
+void tracer_raise(struct tracer *tracer, struct process *process, void *asker);
+void tracer_release(struct tracer *tracer, void *asker);
 
 /* In this order, and the decoder goes before the last. */
 void tracer_stop(struct tracer *tracer);

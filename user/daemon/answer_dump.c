@@ -9,8 +9,6 @@
 #include "daemon/errand.h"
 #include "util/clock.h"
 
-/* A process goes back to its level this long after its client has gone. */
-#define LEASE_NS      (5 * NSEC_PER_SEC)
 #define STACKS_MAX_NS (10 * NSEC_PER_SEC)
 
 struct dump {
@@ -40,8 +38,7 @@ static void visit_running(struct dump *dump,
 
 static void raise_process(struct dump *dump, struct process *process)
 {
-	capture_raise(dump->daemon->capture, process,
-		      MIN(dump->request.until, now_ns() + LEASE_NS));
+	capture_raise(dump->daemon->capture, process, dump);
 	dump->running++;
 }
 
@@ -52,17 +49,20 @@ static void hurry_process(struct dump *dump, struct process *process)
 
 /* These are errands. */
 
-static void renew(void *context)
+static void raise_running(void *context)
 {
 	struct dump *dump = context;
 
-	/* The processes may have been lowered already. */
-	if (now_ns() >= dump->request.until)
-		return;
-	/* Attaching to a job's new processes can outlast the leases, so they are given again. */
-	visit_running(dump, raise_process);
 	dump->running = 0;
-	visit_running(dump, raise_process);
+	if (now_ns() < dump->request.until)
+		visit_running(dump, raise_process);
+}
+
+static void release(void *context)
+{
+	struct dump *dump = context;
+
+	capture_release(dump->daemon->capture, dump);
 }
 
 static void select_processes(struct dump *dump)
@@ -88,7 +88,6 @@ static void begin(void *context)
 	visit_running(dump, raise_process);
 	/* Attaching takes a while, and is no part of the time that was asked for. */
 	dump->request.until = now_ns() + asked->next_ns;
-	renew(dump);
 }
 
 static void check_stacks(void *context)
@@ -116,20 +115,23 @@ static void borrow_flight(void *context)
 
 static bool await_end(struct dump *dump)
 {
-	struct errands *errands = dump->daemon->errands;
-
 	/* Each round also takes on the job's new processes. */
 	while (dump->running && now_ns() < dump->request.until) {
 		if (!client_stays(dump->client))
 			return false;
-		errands_ask(errands, renew, dump);
+		errands_ask(dump->daemon->errands, raise_running, dump);
 		dump->running += !!dump->selection.job;
 	}
 	dump->request.until = MIN(dump->request.until, now_ns());
+	return true;
+}
+
+static bool await_stacks(struct dump *dump)
+{
 	do {
 		if (!client_stays(dump->client))
 			return false;
-		errands_ask(errands, check_stacks, dump);
+		errands_ask(dump->daemon->errands, check_stacks, dump);
 	} while (dump->owes_stacks && now_ns() < dump->request.until + STACKS_MAX_NS);
 	return true;
 }
@@ -157,6 +159,7 @@ void answer_dump(struct daemon *daemon, struct client *client)
 {
 	const struct request *asked = &client->request;
 	struct dump dump = { daemon, client, .selection = { client->uid, asked->pid, asked->job } };
+	bool wanted = false;
 	u32 count;
 
 	errands_ask(daemon->errands, begin, &dump);
@@ -166,8 +169,11 @@ void answer_dump(struct daemon *daemon, struct client *client)
 			      "no GPU process%s %s; 'gputrace top' lists those that are running",
 			      client->uid ? " of yours" : "",
 			      asked->next_ns ? "matches" : "in the recorded history matches");
-	else if (!client_answer_with(client, "processes", json_object_new_int64(count)) &&
-		 await_end(&dump))
+	else if (!client_answer_with(client, "processes", json_object_new_int64(count)))
+		wanted = await_end(&dump);
+	if (asked->next_ns)
+		errands_ask(daemon->errands, release, &dump);
+	if (wanted && await_stacks(&dump))
 		send_trace(&dump);
 	g_clear_pointer(&dump.request.processes, g_hash_table_unref);
 }
