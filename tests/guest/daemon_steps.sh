@@ -48,6 +48,14 @@ metric_reaches() {
 	[ "$(metric "$1")" -ge "$2" ]
 }
 
+# serve_beside QUEUES...: starts the daemon beside that workload, which keeps 64 slots full.
+serve_beside() {
+	start "$@" --packets 1000000 --ring-size 64
+	serve
+	touch go
+	await metric_reaches ^gputrace_dispatches_total 50
+}
+
 logged() {
 	[ "$(grep -c "$1" record.err)" -ge "${2:-1}" ]
 }

@@ -165,13 +165,11 @@ static void check_dispatches(struct __test_metadata *_metadata, const char *trac
 EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 {
 	ASSERT_TRUE(on_node(
-		"",
-		"SLURM_JOB_ID=5 start setpriv --reuid $BOB queues --packets 100000 --ring-size 64 --kernel-us 5000\n"
-		"serve; touch go\n"
-		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; holdings >baseline\n"
-		"as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
-		"as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_no_more\n"
-		"sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));
+		"", "serve_beside env SLURM_JOB_ID=5 setpriv --reuid $BOB queues --kernel-us 5000\n"
+		    "sleep 6; holdings >baseline\n"
+		    "as $BOB gputrace dump --job 5 --next 2 -o first.bin; await holds_no_more\n"
+		    "as $BOB gputrace dump --pid $app --next 2 -o second.bin; await holds_no_more\n"
+		    "sleep 3; gputrace dump --last 2 -o after.bin; kill $app; stop_serving"));
 	check_dispatches(_metadata, "first.bin", 2000);
 	check_dispatches(_metadata, "second.bin", 2000);
 	EXPECT_EQ(0, of_type(decode_trace("after.bin"), "dispatch")->len);
@@ -180,12 +178,10 @@ EMULATOR_TEST(a_dump_raises_one_job_for_a_while)
 /* In the guest, attaching takes most of the time that this dump asks for. */
 EMULATOR_TEST(a_short_dump_is_whole)
 {
-	ASSERT_TRUE(on_node(
-		"",
-		"start queues --packets 1000000 --ring-size 64 --kernel-us 1000; serve; touch go\n"
-		"await metric_reaches ^gputrace_dispatches_total 50\n"
-		"gputrace dump --pid $app --next 0.5 -o short.bin; sleep 1\n"
-		"gputrace dump --pid $app -o history.bin; kill $app; stop_serving"));
+	ASSERT_TRUE(on_node("",
+			    "serve_beside queues --kernel-us 1000\n"
+			    "gputrace dump --pid $app --next 0.5 -o short.bin; sleep 1\n"
+			    "gputrace dump --pid $app -o history.bin; kill $app; stop_serving"));
 	check_dispatches(_metadata, "short.bin", 500);
 	/* Raising the process again once the time is up would leave a gap here. */
 	check_dispatches(_metadata, "history.bin", 500);
@@ -196,8 +192,7 @@ EMULATOR_TEST(a_dump_outlasts_a_pause_and_another_dump)
 {
 	ASSERT_TRUE(on_node(
 		"",
-		"start queues --packets 1000000 --ring-size 64 --kernel-us 5000; serve; touch go\n"
-		"await metric_reaches ^gputrace_dispatches_total 50; sleep 6; holdings >baseline\n"
+		"serve_beside queues --kernel-us 5000; sleep 6; holdings >baseline\n"
 		"gputrace dump --pid $app --next 16 -o long.bin & long=$!; await holds_more\n"
 		"gputrace dump --pid $app --next 1 -o short.bin\n"
 		"kill -STOP $daemon; sleep 7; kill -CONT $daemon; wait $long; await holds_no_more\n"
